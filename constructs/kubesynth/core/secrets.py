@@ -1,0 +1,330 @@
+"""What counts as a secret: the one classifier, for `synth`, `diff` and the importers.
+
+A secret is recognised by its shape, by its name, or by where it stands. The patterns are text, so
+that a run compiles only those that it needs.
+"""
+
+import base64
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+from kubesynth.core.suggestions import words_of
+from kubesynth.errors import OptionPath
+
+
+class Found(NamedTuple):
+    path: OptionPath
+    # For a message. It holds no part of the secret.
+    what: str
+
+
+def secrets_in(value: object, path: OptionPath = ()) -> Iterator[Found]:
+    """Each recognised secret in a tree or a single value, which stands at `path`."""
+    return _walk(value, path, [key for key in path if isinstance(key, str)], None)
+
+
+def is_secret(value: object, *names: str) -> bool:
+    """Whether a value under these keys, the innermost last, is or holds a recognised secret."""
+    return any(secrets_in(value, names))
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether some values are secrets just because they have this name."""
+    return _doubt(name) is not None
+
+
+# Names
+
+# What a name leaves in doubt. Under "nothing", as under `password`, any value is a secret. Under
+# "a name", as under `tlsSecret`, it may name one. Under "anything", as under `key`, only random
+# text is one.
+_Doubt = Literal["nothing", "a name", "anything"]
+
+_NAMES: dict[_Doubt, str] = {
+    "nothing": (
+        r"(pass(word|wd|phrase)|token|apikey|secretkey|bindpw|rootpw|requirepass|masterauth)"
+        r"|\b(pass|pwd|pw|pat|psk|htpasswd|dockerconfig(json)?|docker config)"
+        r"|\b(api|app|application|secret|secret access|private|licen[cs]e|encryption|signing"
+        r"|master|account|shared|auth|fernet|client|unseal) key"
+        r"|\b(client|jwt|cookie|shared|signing|session|hmac|consumer|api|key) secret"
+    ),
+    "a name": r"secret|\b(credentials?|creds|auth|authorization|access ?key|salt|jwt|bearer)",
+    "anything": r"\b(key|sig|cookie|licen[cs]e|dsn|webhook( url)?|secret id)",
+}
+# These say how a value is written, so the word before them says what it is.
+_FORMS = r"( (encoded|base|b|value|string|data|json|pem|plain|text|raw|contents?|hash|wo))+$"
+_ONLY_SOUNDS_SECRET = (
+    r"\b(existing|checksum|public|kms|topology|idempotency)\b"
+    r"|^(use|enable|create|generate|automount|mount|max|min)\b"
+    r"|\b(from|proxy ssl|fastcgi|uwsgi|grpc) (secret|pass)$"
+    r"|\b(password|token|secret .+|user ?name|id|key) key$(?<!secret access key)"
+    r"|^(creation|client) token$"
+)
+# What these hold is secret, whatever it is called.
+_HOLDERS = (
+    r"\b(secrets?|credentials|passwords|tokens|api keys|secure json)( env\w*)?( var\w*)?( data)?$"
+)
+# What these hold points at a secret.
+_POINTERS = (
+    r"\b(refs?|from|selector|secret keys|key (mapping|names)|match labels)$"
+    r"|\bexisting\b"
+)
+# In a holder, these describe the secret.
+_ABOUT = (
+    r"\b(names?|namespace|keys?|refs?|id|arn|path|file|dir|ur[il]|region|ttl|type|kind|mode|policy"
+    r"|version|source|provider|method|store|class|engine|backend|user(name)?|email|host|port|server"
+    r"|registry|project|database|prefix|role|description|crt|cert|ca)$"
+)
+
+
+@cache
+def _spelled(name: str) -> str:
+    return " ".join(filter(None, (word.rstrip("0123456789") for word in words_of(name[-200:]))))
+
+
+@cache
+def _doubt(name: str) -> _Doubt | None:
+    words = _spelled(name)
+    if words == "secret string":
+        return "nothing"
+    words = re.sub(_FORMS, "", words)
+    if re.search(_ONLY_SOUNDS_SECRET, words):
+        return None
+    return next((doubt for doubt, end in _NAMES.items() if re.search(f"(?:{end})$", words)), None)
+
+
+# Values
+
+_REFERENCE = (
+    r"[$#%]\{.*\}|\$\(|\{\{|^`|\$__\w+\{|^<.*>$|^%\w+%$|^__\w+__$|^@[\w@]+@$"
+    r"|^\$([A-Z_][A-Z\d_]*|[a-z_]+|\d|[a-zA-Z][\w-]*[.:][\w.:-]+|env:\w+)$|^\$[A-Z_]+[/:$]"
+    r"|^(arn|vault|env|file|secret|ssm|awskms|k8s|sm):|^ref\+|^os\.environ/|^ENC\["
+    r"|^projects/[^/]+/(secrets|locations)/|^alias/"
+)
+_NO_SECRET = (
+    r"(?i:true|false|yes|no|on|off|none|null|nil|~|(en|dis)abled?|required|optional|auto|default)"
+    r"|[\W_]*|\d{1,3}|\d+(ms|[smhd])"
+    r"|(~|\.{0,2})(/[a-z_.][\w.-]*)+/?"
+    r"|[a-z][\w+.-]*://\S*"  # Its shape tells whether a URL holds one.
+    r"|(?s:-----BEGIN (CERTIFICATE|PUBLIC KEY).*)|(ssh|ecdsa)-[\w-]+ AAAA.*|LS0tLS1CRUdJTiBDRVJU\S*"
+)
+_WORD = r"(?:[a-z]{1,24}\d{0,3}|\d{1,4}|[a-z]\d{1,2}[a-z])"
+# Of a Secret, or of a method: `app-db`, `prod/db`, `InjectedIdentity`, `AWS_IAM`.
+_A_NAME = rf"{_WORD}([-./_:,]{_WORD})*|[A-Za-z][a-z]+([A-Z][a-z]{{2,}})*|[A-Z]+(_[A-Z]+)*|OAuth2?"
+# The name of a Secret's key is made of these.
+_KEY_WORDS = (
+    r"((aws|s|secret|access|key|password|token|api|app|admin|root|client|id|tls|ssh|private"
+    r"|license|credentials|auth|db|user|cloud|value) ?)+"
+)
+
+
+def _can_be_secret(text: str) -> bool:
+    return not re.fullmatch(_NO_SECRET, text) and not re.search(_REFERENCE, text[:2000])
+
+
+def _is_random(text: str) -> bool:
+    """As a generated key is, and a name, a path and a UUID are not."""
+    return any(
+        len(re.findall(r"\d[A-Za-z]|[a-z][A-Z]{2}", run)) >= 3
+        for run in re.findall(r"[A-Za-z\d+]{16,}", text)
+    )
+
+
+def _is_named_secret(name: str, text: str, doubt: _Doubt | None) -> bool:
+    text, words = text.strip(), _spelled(name)
+    if doubt is None:
+        return False
+    if doubt == "anything":
+        is_whole = re.fullmatch(r"[\w+/=-]+", text) or ("webhook" in words and "://" in text)
+        return bool(is_whole) and _is_random(text)
+    if not _can_be_secret(text) or (text.isdigit() and len(text) < 6 and "pass" not in words):
+        return False
+    if doubt == "a name":
+        is_key_id = re.fullmatch(r"A[KS]IA\w*", text)
+        is_header = words.endswith("authorization") and re.fullmatch(r"[\w-]+ \S+", text)
+        is_text = re.search(r"\s", text) and not is_header
+        return not (is_key_id or is_text or re.fullmatch(_A_NAME, text))
+    if name.endswith("ecretKey"):  # As often the name of a Secret's key.
+        return not re.fullmatch(_KEY_WORDS, " ".join(words_of(text)) or "?")
+    return True
+
+
+# Text
+
+_SHAPES = {
+    "a private key": r"PRIVATE KEY( BLOCK)?-----(?!\s*(\\n)?[$<{.])|AGE-SECRET-KEY-1\w{20}",
+    "a GitHub token": r"\b(gh[opsur]_[A-Za-z\d]{12}|github_pat_\w{12})",
+    "a GitLab token": r"\b(gl(pat|dt|rt|ptt|cbt|oas|agent)-|GR1348941)[\w-]{16}",
+    "an AWS access key": r"\bA[KS]IA[A-Z\d]{16}\b",
+    "a Google key": r"\b(AIza[\w-]{35}|GOCSPX-[\w-]{20}|ya29\.[\w-]{20})",
+    "a Slack token": r"\b(xox[abeprs]|xapp)-\d[\w-]{8}",
+    "a webhook's secret URL": (
+        r"hooks\.slack\.com/\w+/\w+/\w+/\w|discord(app)?\.com/api/webhooks/\d+/\w"
+        r"|webhook\.office\.com/webhook\w*/\w|api\.telegram\.org/bot\d+:\w"
+    ),
+    "a signed token": r"\beyJ[\w-]{8,999}\.eyJ[\w-]{8}",
+    "a service's token": (
+        r"\b([rs]k_(live|test)_|whsec_|npm_|hf_|dop_v1_|glsa_|glc_|shpat_|hv[sb]\.|dckr_pat_|pul-)"
+        r"(?=[\w-]{0,40}[A-Z\d])[A-Za-z\d][A-Za-z\d_-]{19}"
+        r"|\b(sk-(ant|proj)-[\w-]{20}|sk-[A-Za-z\d]{32}|SG\.[\w-]{20,24}\.[\w-]{20}|pypi-AgE[\w-]{20}"
+        r"|NRAK-\w{20}|tskey-\w+-\w{8}|AKCp\w{40})|\.atlasv1\.\w{20}"
+    ),
+    "a password's hash": r"\$(2[aby]\$\d\d|apr1|[56])\$[\w./$=]{20}",
+}
+# Each one's last group is the secret, unless it is a reference.
+_LOGINS = (
+    r"://[^\s:/@\"']{0,200}:(?!\d{1,5}(?:[/?\"',]|$))([^\s\"']{1,300}?)@[\w\[$({]",
+    r"://([\w-]{20,300})@",
+    r"(?<![^\s\"'=])[\w.%-]{1,99}:(?!//)([^\s@\"']{1,300})@(?!sha\d)(?:tcp\(|[\w.-]+(?::\d|/))",
+    r"(?i:authorization\\?[\"']?\s?[:=]\s?\\?[\"']?(?:bearer|basic|token|apikey)) ([^\s\"'\\]+)",
+    r"\bBearer ((?=\S{0,99}\d|\S{16})[\w.~+/-]+=*)",
+    r"\b(?:curl|wget)\b.{0,300}? (?:-u|-U|--user|--proxy-user)[ =]?[\"']?[^\s:]+:([^\s\"']+)",
+    r"\b(?:login|sshpass)\b.{0,200}? -p[ =]?[\"']?([^\s\"']+)",
+    r"\b(?:mysql|mariadb)\w* (?:.{0,200}? )?-p[\"']?([^\s\"']+)",
+    r"\bredis-cli\b.{0,200}? -a [\"']?([^\s\"']+)",
+    r"\becho (?:-n )?[\"']?([^\s\"']+)[\"']? ?\|.{0,200}?(?:chpasswd|-stdin)",
+    r"(?i:identified by|(?:with|login|encrypted) password) '([^']+)'",
+)
+_VALUE = r"""(?P<value>\\?"[^"\n]*"|'[^'\n]*'|[$#%]?\{\{?[^}\n]*\}\}?|[^\s"',;&]+)"""
+_NAME = r"(?P<name>[A-Za-z_][\w./-]{0,99})"
+_SETTINGS = (
+    # In a shell, TOML, a URL's query or a connection string. It looks ahead, since they nest.
+    rf"(?<![\w.]){_NAME}[\"']?(?=(?P<sign>=| {{1,40}}= {{1,40}})(?![=~>]){_VALUE})",
+    rf"(?<![\w-])--{_NAME} +(?![-|<>\\]){_VALUE}",
+    # In YAML, JSON or a header, and not in a sentence.
+    rf"(?m)(?:^[ \t-]*|[\"'{{,] ?){_NAME}(?:\\?[\"'] ?: ?|: +)(?:[|>][-+]?\n\s*)?"
+    rf"(?={_VALUE} *(?:$|[,}}#\"'\\]))",
+    rf"\bname[\"']?: *[\"']?{_NAME}[\"']?,?\s+[\"']?value[\"']?: *{_VALUE}",
+    rf"<{_NAME}>(?P<value>[^<\n]+)</",
+    # As Fluent Bit, Redis and .netrc have it.
+    rf"(?m)(?:^[ \t]*|\blogin \S+ ){_NAME}[ \t]+(?![=:]){_VALUE};?[ \t]*$",
+)
+_CODE = r"[\w.:]+[(\[].*|[\[{(|>!*].*|(var|local|data|module|each|self)\.[\w.-]+\W*"
+
+
+def _secret_in_text(text: str, is_decoded: bool = False) -> str | None:
+    if len(text) < 8 or re.fullmatch(r"[a-z\d./-]{0,19}|[a-z./-]*", text):
+        return None
+    for what, shape in _SHAPES.items():
+        if re.search(shape, text):
+            return what
+    if re.search(r"[\s@=:<]", text) and (found := _login_in(text) or _setting_in(text)):
+        return found
+    if not is_decoded:
+        for run in re.findall(r"(?<![\w+/])[A-Za-z\d+/]{16,}", text):
+            decoded = base64.b64decode(run[: len(run) - (len(run) % 4 == 1)] + "==")
+            if decoded.isascii() and (inner := _secret_in_text(decoded.decode(), True)):
+                return f"{inner}, in base64"
+    return None
+
+
+def _login_in(text: str) -> str | None:
+    for login in _LOGINS if re.search(r"[\s@]", text) else ():
+        if any(
+            not re.search(_REFERENCE, found) and not re.fullmatch(r"%s|[*x.]+|-.*", found)
+            for found in re.findall(login, text)
+        ):
+            return "a login"
+    return None
+
+
+def _setting_in(text: str) -> str | None:
+    if not re.search(r"[\s=\"<]", text):
+        return None
+    for setting in _SETTINGS:
+        for match in re.finditer(setting, text):
+            name, value = match["name"], match["value"]
+            if not (doubt := _doubt(name)) or re.fullmatch(_CODE, value):
+                continue
+            is_spaced = " " in (match.groupdict().get("sign") or "")
+            if is_spaced and re.fullmatch(r"[a-z_]+(\.\w+)+", value):  # An expression.
+                continue
+            is_sure = "\n" in text and doubt == "nothing" and name != "passwd"  # Also a command.
+            if setting is _SETTINGS[-1] and not is_sure:
+                continue
+            if _is_named_secret(name, value.strip("\\\"'"), doubt):
+                return f"a value for {name}"
+    if re.search(r"\bkind[\"']?: *[\"']?Secret\b", text):
+        for _, block in re.findall(r"(?m)^( *)(?:stringData|data):\n((?:\1 .*\n?)+)", text):
+            entries = re.findall(r"(?m)^ +([\w.-]+): *[\"']?(.*?)[\"']?$", block)
+            if any(_is_secret_data(name, value) for name, value in entries):
+                return "a Secret's data"
+    return None
+
+
+# Trees
+
+
+def _is_secret_data(name: str, text: str) -> bool:
+    is_about = re.search(_ABOUT, _spelled(name)) and not _doubt(name)
+    return not is_about and _can_be_secret(text.strip())
+
+
+def _secret_fields(tree: Mapping[Any, Any], names: list[str]) -> tuple[str, ...]:
+    """The keys under which this mapping holds nothing but secrets."""
+    if tree.get("kind") == "Secret" or re.search(
+        r"\bkubernetes_secret(_v1)?(_data)?[. ][\w-]+$", " ".join(names[-2:])
+    ):
+        return ("data", "stringData", "binary_data", "data_wo")
+    if tree.get("sensitive") is True:
+        return ("default", "value")
+    if tree.get("type") == "SecureString" or names[-1:] == ["set_sensitive"]:
+        return ("value",)
+    return ("stringData",)
+
+
+def _names_a_secret(tree: Mapping[Any, Any]) -> bool:
+    """Then `secretKey` beside it is a key of that Secret."""
+    return any(
+        value and re.search(r"secret( name)?$|^name$|\bref$", _spelled(str(key)))
+        for key, value in tree.items()
+    )
+
+
+def _walk(
+    value: object, path: OptionPath, names: list[str], data_of: str | None
+) -> Iterator[Found]:
+    """`data_of` is set inside what is marked as secret, and is then the entry's name."""
+    if isinstance(value, Mapping):
+        marked = _secret_fields(value, names)
+        for key, item in value.items():
+            inner = [*names, str(key)]
+            if key in ("value", "default"):  # An environment variable in a list, or a wrapper.
+                called = value.get("name", value.get("key"))
+                if isinstance(value.get("path"), str) and "op" in value:  # A JSON patch.
+                    called = value["path"].rpartition("/")[2]
+                inner = [*names, called] if isinstance(called, str) else names
+            elif str(key).endswith("ecretKey") and _names_a_secret(value):
+                inner = [*names, "key"]
+            entry = "" if key in marked else None if data_of is None else str(key)
+            yield from _walk(item, (*path, key), inner, entry)
+    elif isinstance(value, list | tuple):
+        before: object = None
+        for index, item in enumerate(value):
+            is_flag = isinstance(before, str) and re.fullmatch(r"--[\w.-]+", before)
+            follows = is_flag and not str(item).startswith("-")
+            inner = (
+                [str(before)] if follows else names if isinstance(item, Mapping) else [*names, ""]
+            )
+            yield from _walk(item, (*path, index), inner, data_of)
+            before = item
+    elif type(value) in (str, int) and (what := _secret_at(str(value), names, data_of)):
+        yield Found(path, what)
+
+
+def _secret_at(text: str, names: list[str], data_of: str | None) -> str | None:
+    if what := _secret_in_text(text):
+        return what
+    if data_of is not None:
+        return "a Secret's data" if _is_secret_data(data_of, text) else None
+    parent, name = ["", "", *names][-2:]
+    if parent == "encryptedData":  # Of a SealedSecret, which is made to be committed.
+        return None
+    doubt = _doubt(name or parent)
+    if parent and re.search(_POINTERS, _spelled(parent)):
+        doubt = doubt and "anything"
+    elif not doubt and parent and re.search(_HOLDERS, _spelled(parent)):
+        doubt = None if re.search(_ABOUT, _spelled(name)) else "a name"
+    return "a secret, by its name" if _is_named_secret(name or parent, text, doubt) else None
