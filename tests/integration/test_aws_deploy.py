@@ -97,7 +97,7 @@ def test_nodes_are_private_and_share_one_nat_gateway(cloud, deployed):
 def test_nodes_have_the_default_shape(cloud, deployed):
     group = cloud.eks.nodegroups["deployment"]
     assert group["version"] == "1.35"
-    assert group["capacityType"] == "SPOT"
+    assert group["capacityType"] == "ON_DEMAND"
     assert group["amiType"] == "AL2023_x86_64_STANDARD"
     assert group["scalingConfig"] == {"minSize": 2, "desiredSize": 2, "maxSize": 20}
     assert group["updateConfig"] == {"maxUnavailablePercentage": 50}

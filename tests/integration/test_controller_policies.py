@@ -68,12 +68,12 @@ def changes(tags):
         yield Call(f"ec2:{action}", TEMPLATE, having(tags))
 
 
-def scalings(cluster):
-    group = arn("autoscaling", "autoScalingGroup:1:autoScalingGroupName/eks-deployment")
+def scalings(cluster, region=REGION):
+    group = arn("autoscaling", "autoScalingGroup:1:autoScalingGroupName/eks-deployment", region)
     tags = {"k8s.io/cluster-autoscaler/enabled": "true"}
     tags[f"k8s.io/cluster-autoscaler/{cluster}"] = "owned"
     for action in ("SetDesiredCapacity", "TerminateInstanceInAutoScalingGroup"):
-        yield Call(f"autoscaling:{action}", group, having(tags))
+        yield Call(f"autoscaling:{action}", group, having(tags) | {"aws:RequestedRegion": region})
 
 
 def reads(service, names):
@@ -133,7 +133,13 @@ AUTOSCALER_NEEDS = [
     Call("ec2:GetInstanceTypesFromInstanceRequirements"),
     Call("eks:DescribeNodegroup", arn("eks", "nodegroup/prod/deployment/1")),
 ]
-AUTOSCALER_MUST_NOT = [*scalings("prod-2"), Call("ec2:TerminateInstances", INSTANCE)]
+AUTOSCALER_MUST_NOT = [
+    *scalings("prod-2"),
+    # A cluster of the same name, in another region.
+    *scalings("prod", "us-east-1"),
+    Call("autoscaling:DescribeAutoScalingGroups", context={"aws:RequestedRegion": "us-east-1"}),
+    Call("ec2:TerminateInstances", INSTANCE),
+]
 
 
 @pytest.mark.parametrize(

@@ -220,7 +220,7 @@ OVERRIDES = {
             {"node_group_name": "other"},
             {"node_group_name": None, "node_group_name_prefix": "other"},
             {"instance_types": ["m7i.xlarge"]},
-            {"capacity_type": "ON_DEMAND"},
+            {"capacity_type": "SPOT"},
             {"ami_type": "BOTTLEROCKET_x86_64"},
             {"disk_size": 99},
             {"launch_template": {"id": "lt-0123456789abcdef0", "version": "1"}},

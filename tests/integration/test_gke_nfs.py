@@ -40,7 +40,7 @@ def test_apply_an_empty_plan_and_destroy(cluster, terraform):
     assert (release.version, release.status) == ("1.8.0", "deployed")
     assert release.values == {
         "persistence": {"enabled": True, "storageClass": "standard", "size": "500Gi"},
-        "storageClass": {"name": "env0-state-sc", "defaultClass": True, "reclaimPolicy": "Retain"},
+        "storageClass": {"name": "env0-state-sc", "defaultClass": False, "reclaimPolicy": "Retain"},
     }
     assert terraform.pending() == ""
     terraform.destroy()

@@ -17,7 +17,8 @@ from kubesynth.terraform.stack import Stack
 _VALUES = {
     # The agent claims 300Gi, and the file system takes some of the disk.
     "persistence": {"enabled": True, "storageClass": "standard", "size": "310Gi"},
-    "storageClass": {"name": STORAGE_CLASS, "defaultClass": True, "reclaimPolicy": "Retain"},
+    # The agent asks for the class by name. As the default, it would take other workloads' data.
+    "storageClass": {"name": STORAGE_CLASS, "defaultClass": False, "reclaimPolicy": "Retain"},
 }
 
 

@@ -76,7 +76,10 @@ def test_each_system_gets_a_stack_and_a_private_state(whole):
     assert whole.clusters["runners"]["gcp_nfs"] == {
         "cluster_location": "europe-west1",
         "project": "acme-prod",
-        "nfs_helm_values": {"persistence": {"size": "400Gi"}},
+        "nfs_helm_values": {
+            "persistence": {"size": "400Gi"},
+            "storageClass": {"defaultClass": True},
+        },
         "nfs_chart_version": "1.5.0",
     }
 

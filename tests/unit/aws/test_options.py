@@ -23,7 +23,7 @@ def scoped(**scope):
     return {"view": {"policy_arn": VIEW, "access_scope": scope}}
 
 
-def test_defaults_are_those_of_env_zeros_modules():
+def test_defaults_are_those_of_env_zeros_modules_but_for_spot():
     options, found = check()
     assert found == []
     expected = {
@@ -34,7 +34,7 @@ def test_defaults_are_those_of_env_zeros_modules():
         "min_capacity": 2,
         "max_capacity": 20,
         "instance_types": ["t3a.2xlarge", "t3a.xlarge", "t3.2xlarge", "t3.xlarge"],
-        "capacity_type": "SPOT",
+        "capacity_type": "ON_DEMAND",
         "cluster_access_entries": {},
         "coredns_version": None,
         "kube_proxy_version": None,

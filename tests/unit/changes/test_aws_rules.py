@@ -58,7 +58,7 @@ def test_adding_a_cluster_raises_nothing():
     [
         ({"kubernetes_version": "1.34"}, "in turn, for the new Kubernetes version"),
         ({"instance_types": ["m7i.xlarge"]}, "replaced, since instance_types changes"),
-        ({"capacity_type": "ON_DEMAND"}, "replaced, since capacity_type changes"),
+        ({"capacity_type": "SPOT"}, "replaced, since capacity_type changes"),
         ({"node_disk_size": 100}, "launch template's block_device_mappings"),
         ({"tags": {"Team": "a"}}, "launch template's tag_specifications"),
     ],
@@ -68,6 +68,12 @@ def test_new_nodes_only_warn(options, reason):
     [warning] = verdict.warnings
     assert reason in warning
     assert verdict.errors == []
+
+
+def test_a_group_that_leaves_spot_is_told_how_to_stay():
+    [warning] = Verdict(aws(capacity_type="SPOT"), aws()).warnings
+    assert "is replaced" in warning
+    assert "set capacity_type to SPOT" in warning
 
 
 def test_a_skipped_minor_gets_its_steps():

@@ -86,6 +86,14 @@ def test_aws(convert, capsys, content, name):
 
 
 @pytest.mark.parametrize(
+    ("value", "kept"), [(None, "SPOT"), ("null", "SPOT"), ('"ON_DEMAND"', "ON_DEMAND")]
+)
+def test_the_nodes_stay_as_the_module_made_them(convert, value, kept):
+    clusters = convert('cluster_name = "a"\n' + (f"capacity_type = {value}" if value else ""))
+    assert clusters["a"]["aws_agent"]["capacity_type"] == kept
+
+
+@pytest.mark.parametrize(
     ("content", "clusters"),
     [
         (

@@ -13,7 +13,7 @@ def test_the_provisioner_backs_the_agents_storage_class():
             "persistence": {"enabled": True, "storageClass": "standard", "size": "310Gi"},
             "storageClass": {
                 "name": "env0-state-sc",
-                "defaultClass": True,
+                "defaultClass": False,
                 "reclaimPolicy": "Retain",
             },
         }

@@ -100,13 +100,16 @@ class Autoscaler(AwsAddOn):
 
     def iam_role(self) -> ServiceAccountRole:
         cluster_tag = f"aws:ResourceTag/k8s.io/cluster-autoscaler/{self.cluster_name}"
+        # A cluster in another region may have the same name, and so the same tag.
+        here = {"StringEquals": {"aws:RequestedRegion": self.region}}
+        ours = {**here, "Null": {cluster_tag: "false"}}
         return ServiceAccountRole(
             purpose="autoscaler",
             service_account="cluster-autoscaler",
             values_path="rbac.serviceAccount",
             policy=[
-                allow(_READ_ACTIONS, Resource="*"),
-                allow(_WRITE_ACTIONS, Resource="*", Condition={"Null": {cluster_tag: "false"}}),
+                allow(_READ_ACTIONS, Resource="*", Condition=here),
+                allow(_WRITE_ACTIONS, Resource="*", Condition=ours),
             ],
         )
 

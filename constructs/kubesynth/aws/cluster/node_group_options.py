@@ -64,9 +64,9 @@ class NodeGroupSettings(Options):
         "lacks it. A change replaces the nodes.",
     )
     capacity_type: Annotated[Literal["SPOT", "ON_DEMAND"], one_of("SPOT", "ON_DEMAND")] = Field(
-        default="SPOT",
-        description="AWS may reclaim a `SPOT` node, which kills the deployment that runs on it. "
-        "`ON_DEMAND` avoids that. A change replaces the nodes.",
+        default="ON_DEMAND",
+        description="`SPOT` nodes cost less, but AWS may reclaim one, which kills the deployment "
+        "that runs on it. A change replaces the nodes.",
     )
     node_disk_size: int = Field(
         default=50, ge=20, le=16384, description="Each node's encrypted gp3 disk, in GiB."

@@ -38,6 +38,11 @@ CHARTS = {
             "storageClass.provisionerName": _FIXED,
             "storageClass.reclaimPolicy": _FIXED,
             "storageClass.create": _NO_CLASS,
+            "storageClass.defaultClass": Danger(
+                "That decides whether a new claim that names no class, of any workload, gets its "
+                "volume from this server. Existing volumes stay where they are",
+                "Check the cluster's default class with `kubectl get storageclass`.",
+            ),
             "storageClass.name": _NO_CLASS,
             "replicaCount": Danger(
                 "Each replica serves a volume of its own, and with none every mount hangs",
@@ -52,6 +57,7 @@ CHARTS = {
             "persistence.size": "1Gi",
             "storageClass.reclaimPolicy": "Delete",
             "storageClass.create": True,
+            "storageClass.defaultClass": False,
             "storageClass.name": "nfs",
             "replicaCount": 1,
         },

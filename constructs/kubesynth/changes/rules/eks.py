@@ -62,6 +62,8 @@ def new_nodes(forecast: Forecast) -> Iterator[Risk]:
                 "after 15 minutes"
             )
             advice = "Apply while no deployment runs, or set force_node_update, which kills it."
+        if forecast.values(group, "capacity_type") == ("SPOT", "ON_DEMAND"):
+            advice += " To keep the Spot nodes, which cost less, set capacity_type to SPOT."
         yield Risk(
             forecast.name,
             f"{group.address} {event}. {outcome}",

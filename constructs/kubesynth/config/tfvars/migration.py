@@ -31,6 +31,7 @@ _INPUTS = {
     HCLOUD_CSI: ("kube_version", "kubernetes_version"),
 }
 _TOKEN = "hcloud_token"
+_CAPACITY = "capacity_type"
 _JSON_COMMENT = "//"
 _REASONS = {
     _TOKEN: "it is a secret. The driver reads it from the Secret hcloud-csi, as with the module",
@@ -46,7 +47,8 @@ _ONLY_SETTINGS = (
 )
 _ADVICE = {
     AWS_AGENT: "The aws module installs no agent, so install_agent is false. Remove that line to "
-    "have an agent pool created and the agent installed.",
+    "have an agent pool created and the agent installed. The module's nodes are SPOT unless it is "
+    "told otherwise. AWS may reclaim those in the middle of a deployment, so check capacity_type.",
     LOG_STORAGE: "The module takes its region from the provider, so check log_storage's region.",
 }
 
@@ -103,7 +105,11 @@ def _components(names: set[str]) -> list[Component]:
 
 def _cluster(components: list[Component], given: Placed, findings: Findings) -> tuple[str, Placed]:
     added = {
-        AWS_AGENT: {"install_agent": Placed("false", ("install_agent",), 1, bare=True)},
+        AWS_AGENT: {
+            # Unset, the module's nodes are Spot, and ours are not.
+            _CAPACITY: given.entries.get(_CAPACITY, Placed("SPOT", (_CAPACITY,), 1)),
+            "install_agent": Placed("false", ("install_agent",), 1, bare=True),
+        },
         HCLOUD_CSI: {"secret_name": Placed("hcloud-csi", ("secret_name",), 1)},
     }
     entries = {

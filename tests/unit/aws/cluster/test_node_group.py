@@ -51,7 +51,8 @@ def test_a_group_on_its_own_image_joins_with_its_labels_and_taints():
     assert spec["cluster"].keys() == {"name", "apiServerEndpoint", "certificateAuthority", "cidr"}
     assert spec["cluster"]["apiServerEndpoint"] == endpoint
     assert spec["kubelet"]["flags"] == [
-        "--node-labels=eks.amazonaws.com/nodegroup=al,eks.amazonaws.com/capacityType=SPOT,a.b/c=d",
+        "--node-labels=eks.amazonaws.com/nodegroup=al,"
+        "eks.amazonaws.com/capacityType=ON_DEMAND,a.b/c=d",
         "--register-with-taints=e=:NoSchedule",
     ]
 

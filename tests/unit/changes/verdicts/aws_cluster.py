@@ -23,7 +23,7 @@ STEPS = [
     AGENT.change("kube_proxy_version", "v1.35.0-eksbuild.2", QUIET),
     AGENT.change("vpc_cni_version", "v1.20.0-eksbuild.1", QUIET),
     AGENT.change("instance_types", ["m7i.xlarge"], NEW_NODES),
-    AGENT.change("capacity_type", "ON_DEMAND", NEW_NODES),
+    AGENT.change("capacity_type", "SPOT", NEW_NODES),
     AGENT.change("node_disk_size", 100, NEW_NODES),
     AGENT.change("force_node_update", True, QUIET),
     AGENT.change("min_capacity", 5, "warning raised-minimum", QUIET),

@@ -19,7 +19,7 @@ STEPS = [
     extra.change(f"{GROUP}.min_capacity", 5, "warning raised-minimum", QUIET),
     extra.change(f"{GROUP}.max_capacity", 5, "warning lowered-maximum", QUIET),
     extra.change(f"{GROUP}.instance_types", ["m7g.xlarge"], NEW_NODES),
-    extra.change(f"{GROUP}.capacity_type", "ON_DEMAND", NEW_NODES),
+    extra.change(f"{GROUP}.capacity_type", "SPOT", NEW_NODES),
     extra.change(f"{GROUP}.node_disk_size", 100, NEW_NODES),
     extra.change(f"{GROUP}.force_node_update", True, QUIET),
     extra.change(f"{GROUP}.max_unavailable", 1, QUIET),

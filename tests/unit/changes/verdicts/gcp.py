@@ -13,4 +13,5 @@ STEPS = [
     gke.change("nfs_helm_values.fullnameOverride", "nfs2", "error chart-value"),
     gke.change("nfs_helm_values.persistence.size", "1Ti", "error chart-value"),
     gke.change("nfs_helm_values.storageClass.name", "other", "warning chart-value"),
+    gke.change("nfs_helm_values.storageClass.defaultClass", True, "warning chart-value"),
 ]
