@@ -2,7 +2,7 @@
 site_name: kubesynth
 strict: true
 hooks: [tools/site_hooks.py]
-watch: [README.md, CONTRIBUTING.md, SECURITY.md]
+watch: [README.md, CHANGELOG.md, CONTRIBUTING.md, SECURITY.md]
 validation: {omitted_files: warn, absolute_links: warn, unrecognized_links: warn, anchors: warn}
 
 theme:
@@ -73,6 +73,7 @@ nav:
       - What has been tested: testing.md
       - Performance: performance.md
       - Security: security.md
+      - Changelog: changelog.md
   - For contributors:
       - Contributing: contributing/index.md
       - Architecture: architecture.md

@@ -17,6 +17,7 @@ DOCS = ROOT / "docs"
 _TOP_PAGES = {
     "index.md": ROOT / "README.md",
     "contributing/index.md": ROOT / "CONTRIBUTING.md",
+    "changelog.md": ROOT / "CHANGELOG.md",
     "security.md": ROOT / "SECURITY.md",
 }
 _LINK = re.compile(r"(?<=\]\()(?!\w+:)[^)#\s]+")
