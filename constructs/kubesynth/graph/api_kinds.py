@@ -33,6 +33,7 @@ API_KINDS = {
     "CronJob": ApiKind("cronjobs", "batch", ("v1", "v1beta1")),
     "HorizontalPodAutoscaler": ApiKind("horizontalpodautoscalers", "autoscaling"),
     "EndpointSlice": ApiKind("endpointslices", "discovery.k8s.io"),
+    "Lease": ApiKind("leases", "coordination.k8s.io"),
     "Application": ApiKind("applications", "argoproj.io", ("v1alpha1",)),
     "ApplicationSet": ApiKind("applicationsets", "argoproj.io", ("v1alpha1",)),
     "Rollout": ApiKind("rollouts", "argoproj.io", ("v1alpha1",)),

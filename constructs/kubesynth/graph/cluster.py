@@ -1,4 +1,4 @@
-"""Lists, watches and patches the objects of a live cluster, as plain JSON."""
+"""Lists, watches and writes the objects of a live cluster, as plain JSON."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -115,19 +115,30 @@ class Cluster:
         response = self._request("GET", f"get {ref}", self._path(ref.kind, ref.namespace, ref.name))
         return self._resource(ref.kind, self._body(response))
 
-    def patch(self, current: Resource, patch: Json) -> Resource:
+    def create(self, new: Resource, *, dry_run: bool = False) -> Resource:
+        """Refused with 409 if there is one of that name."""
+        body = new.data | {"apiVersion": self._versions[new.kind]}
+        return self._resource(new.kind, self._write("POST", "create", new.ref, body, dry_run))
+
+    def patch(self, current: Resource, patch: Json, *, dry_run: bool = False) -> Resource:
         """Applies a merge patch. Refused with 409 if the object is no longer `current`."""
-        ref = current.ref
-        version = {"resourceVersion": current.version}
-        response = self._request(
-            "PATCH",
-            f"patch {ref}",
-            self._path(ref.kind, ref.namespace, ref.name),
-            query={"fieldManager": "kubesynth"},
-            headers={"Content-Type": "application/merge-patch+json"},
-            body=patch | {"metadata": patch["metadata"] | version},
-        )
-        return self._resource(ref.kind, self._body(response))
+        body = patch | {"metadata": patch["metadata"] | {"resourceVersion": current.version}}
+        patched = self._write("PATCH", "patch", current.ref, body, dry_run)
+        return self._resource(current.kind, patched)
+
+    def delete(self, current: Resource, *, dry_run: bool = False) -> None:
+        """Refused with 409 if the object is no longer `current`."""
+        options: Json = {"preconditions": {"resourceVersion": current.version}}
+        # With a body, the server takes no option from the query.
+        options |= {"dryRun": ["All"]} if dry_run else {}
+        self._write("DELETE", "delete", current.ref, options, dry_run)
+
+    def _write(self, method: str, verb: str, ref: Ref, body: Json, dry_run: bool) -> Json:
+        path = self._path(ref.kind, ref.namespace, "" if method == "POST" else ref.name)
+        query = {"fieldManager": "kubesynth"} | ({"dryRun": "All"} if dry_run else {})
+        form = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {"Content-Type": form}
+        return self._body(self._request(method, f"{verb} {ref}", path, query, headers, body))
 
     def _list_pages(self, kind: str, namespace: str, query: Json, whole_pods: bool) -> Listing:
         resources: list[Resource] = []
@@ -188,7 +199,7 @@ class Cluster:
                 {"Accept": "application/json", **(headers or {})},
                 None if body is None else json.dumps(body).encode(),
             )
-            if response.status != 200:
+            if response.status not in (200, 201):
                 raise self._refusal(response, action)
         return response
 
