@@ -10,6 +10,7 @@ from typing import ClassVar, Self
 
 OptionPath = tuple[str | int, ...]
 
+_OWNERS_NAMED = 3
 # Control characters but tab and newline, those that reorder a line, and halves of a pair.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -67,6 +68,55 @@ def printable(text: str) -> str:
 
 def warn(message: Problem | str) -> None:
     print(printable(f"warning: {message}"), file=sys.stderr)
+
+
+class SharedWarnings:
+    """Holds warnings back, so that one that several clusters have is printed once."""
+
+    def __init__(self) -> None:
+        self._held: list[tuple[Problem, list[str]]] = []
+        self._owners: dict[str, list[str]] = {}
+
+    def add(self, problem: Problem, owner: str | None = None, alias: object = None) -> bool:
+        """Returns whether it is new. `alias` is another name that the owner has in messages.
+
+        The path starts with the owner: a config file's cluster, or an app's stack or cluster.
+        """
+        path = problem.path[1:] if problem.path[:1] == ("clusters",) else problem.path
+        owner = owner or str(path[0])
+        if path[:1] in ((owner,), ("defaults",)):
+            path = path[1:]
+        text = str(Problem(path, problem.message))
+        names = "|".join(re.escape(name) for name in (owner, alias) if isinstance(name, str))
+        keys = (text, re.sub(rf"(?<![A-Za-z0-9])({names})(?![A-Za-z0-9])", "\0", text))
+        owners = next(filter(None, map(self._owners.get, keys)), [])
+        if is_new := not owners:
+            self._held.append((problem, owners))
+        self._owners |= dict.fromkeys(keys, owners)
+        if owner not in owners:
+            owners.append(owner)
+        return is_new
+
+    def print(self) -> None:
+        for problem, owners in self._held:
+            warn(used_by(problem, owners))
+        self._held, self._owners = [], {}
+
+    def print_repeats(self) -> None:
+        """For warnings whose first copy was printed as it came."""
+        for problem, owners in self._held:
+            if len(owners) > 1:
+                warn(used_by(replace(problem, message="the warning above is shared"), owners))
+
+
+def used_by(problem: Problem, owners: list[str]) -> Problem:
+    """With the names of the clusters or stacks that have it, unless its path tells."""
+    if not owners or owners in ([*problem.path[:1]], [*problem.path[1:2]]):
+        return problem
+    names = ", ".join(owners[:_OWNERS_NAMED])
+    if len(owners) > _OWNERS_NAMED:
+        names += f" and {len(owners) - _OWNERS_NAMED} more"
+    return replace(problem, message=f"{problem.message} (used by {names})")
 
 
 def report(error: KubesynthError) -> int:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from kubesynth._runtime.nodejs import start_nodejs
 from kubesynth.core.file_names import name_problem
-from kubesynth.errors import InputError, Problem, warn
+from kubesynth.errors import InputError, Problem, SharedWarnings
 from kubesynth.output.files import TERRAFORM_DIR, Output
 from kubesynth.output.writing import destinations, folders_named_by_cli, write_output
 
@@ -27,6 +27,7 @@ class Project:
     def __init__(self) -> None:
         start_nodejs()
         self.problems: list[Problem] = []
+        self.warnings = SharedWarnings()
         # What can be done only once every construct exists. Each returns what it finds wrong.
         self.last_steps: list[Callable[[], list[Problem]]] = []
         self._terraform: TerraformApp | None = None
@@ -43,6 +44,11 @@ class Project:
             attach_project(self._terraform, self)
         return self._terraform
 
+    @property
+    def has_stacks(self) -> bool:
+        """Unlike `terraform`, this loads nothing."""
+        return self._terraform is not None
+
     def cluster(self, name: str) -> "Construct":
         """The scope for one cluster's charts, which are written to `cdk8s.out/<name>/`."""
         from kubesynth.core.component import attach_project, caller_location
@@ -57,9 +63,15 @@ class Project:
 
     def render(self) -> Output:
         """All output, in memory. Raises InputError with the mistakes of every construct."""
+        try:
+            return self._render()
+        finally:
+            self.warnings.print()
+
+    def _render(self) -> Output:
         while self.last_steps and not self.problems:
             for problem in self.last_steps.pop(0)():
-                (warn if problem.warning else self.problems.append)(problem)
+                (self.warnings.add if problem.warning else self.problems.append)(problem)
         if self.problems:
             raise InputError(self.problems)
         output: Output = {}

@@ -11,8 +11,9 @@ from kubesynth.addons.secret_variables import secret_variable
 from kubesynth.addons.secrets import Secrets
 from kubesynth.addons.values import merged, under
 from kubesynth.catalog.chart_egress import CHARTS, ChartEgress
+from kubesynth.core.component import warn_once
 from kubesynth.core.tokens import is_list_token, is_token
-from kubesynth.errors import warn
+from kubesynth.errors import Problem
 from kubesynth.terraform.core import TerraformResource
 from kubesynth.terraform.part import Part
 
@@ -98,7 +99,7 @@ def routed(
         for more in _pod_values(part, release.name, chart, egress, secrets, mounts):
             values = merged(values, more)
     for message in filter(None, missed):
-        warn(f"{part.stack.node.id}: the release {release.name} {release.version} {message}")
+        _warn(part, f"the release {release.name} {release.version} {message}")
     return with_values(part, release, values)
 
 
@@ -106,10 +107,11 @@ def from_mirror(part: Part, release: HelmRelease, settings: Egress) -> HelmRelea
     """The release with its chart from the mirror. Warns if its host is known too late for that."""
     is_unknown = is_token(release.repository) and not host_of(release.repository)
     if settings.chart_mirror and is_unknown and release.name not in settings.exempt:
-        warn(
-            f"{part.stack.node.id}: the release {release.name} doesn't get egress.chart_mirror, "
+        _warn(
+            part,
+            f"the release {release.name} doesn't get egress.chart_mirror, "
             "since its repository is only known at apply time; give a fixed repository, or add "
-            f"{release.name} to egress.exempt if Terraform can reach that one"
+            f"{release.name} to egress.exempt if Terraform can reach that one",
         )
     return release.model_copy(update={"repository": settings.chart_source(release.repository)})
 
@@ -131,8 +133,12 @@ def _joined(part: Part, ours: Any, theirs: Any, path: tuple[str, ...]) -> Any:
         taken = list(map(_name_of, theirs))
         return [*(item for item in ours if _name_of(item) not in taken), *theirs]
     if isinstance(ours, Mapping | list):
-        warn(f"{part.stack.node.id}: the Helm value {'.'.join(path)} hides what egress put there")
+        _warn(part, f"the Helm value {'.'.join(path)} hides what egress put there")
     return theirs
+
+
+def _warn(part: Part, message: str) -> None:
+    warn_once(part, Problem((part.stack.node.id,), message))
 
 
 def _name_of(item: Any) -> Any:

@@ -19,6 +19,7 @@ AccountId = Annotated[
 
 _ARN = re.compile(r"arn:[a-z-]+:[a-z0-9-]+:[a-z0-9-]*:(?P<account>\d{12}):.+")
 _ARN_FIELD = re.compile(r".+_arns?|permissions_boundary|kms_keys")
+_GRANTS = ("admin_principal_arns", "cluster_access_entries")
 
 
 def account_in(arn: object) -> str | None:
@@ -37,8 +38,8 @@ class AwsStackOptions(CallerOptions, StackOptions):
     )
     other_account_ids: Annotated[list[AccountId], NO_REPEATS] = Field(
         default=[],
-        description="Accounts whose admins, roles and keys you mean to name, with no warning. "
-        "It grants them nothing.",
+        description="Accounts whose admins, roles and keys you mean to name. Access to the "
+        "cluster is refused for any other. The list itself grants nothing.",
     )
 
     def account(self) -> str | None:
@@ -95,8 +96,8 @@ class AwsStackOptions(CallerOptions, StackOptions):
             if reason := _why_it_must_be_local(place, arn, holder):
                 yield Problem(place, f"{found}. {reason}; change one of them")
             elif other not in self.other_account_ids:
-                message = f"{found}; if you mean that, add {other} to other_account_ids"
-                yield Problem(place, message, warning=True)
+                message = f"{found}; correct it, or add {other} to other_account_ids"
+                yield Problem(place, message, warning=place[0] not in _GRANTS)
 
 
 def _why_it_must_be_local(place: OptionPath, arn: str, holder: Options) -> str | None:

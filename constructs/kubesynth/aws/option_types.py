@@ -19,7 +19,7 @@ REGION = r"[a-z]{2,4}(-(gov|iso[a-z]?|de))?-((north|south)?(east|west)|north|sou
 _IAM = r"arn:aws[a-z-]*:iam::"
 _IAM_NAME = r"([\w+=,.@/-]*/)?[\w+=,.@-]{1,64}"
 _IAM_PATH = r"[\w+=,.@/-]+"
-_TAG_TEXT = re.compile(r"[\w .:/=+@-]*")
+_TAG_TEXT = re.compile(r"([\w.:/=+@-]|[^\S\x00-\x1f\x85])*")
 # AWS allows 50 tags on a resource, and a subnet has three of ours.
 MOST_TAGS = 47
 _RESERVED_RANGES = ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/4")
@@ -118,6 +118,8 @@ class TagOptions(Options):
         if len(self.tags) > MOST_TAGS:
             yield Problem(("tags",), f"{len(self.tags)} tags are too many; keep {MOST_TAGS}")
         spellings: dict[str, str] = {}
+        # EC2 takes any text, so only tags that reach a role are sure to be refused.
+        may_pass = not isinstance(self, RoleOptions)
         for key, value in self.tags.items():
             if is_token([key, value]):
                 continue
@@ -132,13 +134,13 @@ class TagOptions(Options):
             elif not _TAG_TEXT.fullmatch(key + value):
                 yield Problem(
                     place,
-                    f"IAM is likely to refuse {key!r}: {value!r}; "
+                    f"{'AWS may refuse' if may_pass else 'IAM refuses'} {key!r}: {value!r}; "
                     "use only letters, digits, spaces and _.:/=+-@",
-                    warning=True,
+                    warning=may_pass,
                 )
             elif value.lower().startswith("aws:"):
                 message = f"{value!r} starts with aws:, which AWS reserves in values too; change it"
-                yield Problem(place, message, warning=True)
+                yield Problem(place, message, warning=may_pass)
 
 
 class RoleOptions(TagOptions):

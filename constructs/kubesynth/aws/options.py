@@ -140,11 +140,7 @@ class AwsAgentOptions(
             )
         for place, arn in self._arns():
             if place[0] in _DEPLOYMENT_ROLE and arn and is_service_linked(arn):
-                yield Problem(
-                    place,
-                    f"{arn} is only for one of AWS's own services; give another",
-                    warning=place[0] == "deployment_role_arn",  # The apply passes; pods then fail.
-                )
+                yield Problem(place, f"{arn} is only for one of AWS's own services; give another")
 
     @rule
     def subnets_hold_the_nodes(self) -> Iterator[Problem]:

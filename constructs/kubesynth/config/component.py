@@ -1,6 +1,6 @@
 """What a component of a config file is, and how it links to the others of its cluster."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +36,8 @@ class Component:
     id: str
     is_chart: bool = False
     links: tuple[Link, ...] = ()
+    # Gets its options, and those that it has in earlier clusters, by their stacks' names.
+    check_peers: Callable[[Any, Mapping[str, Any]], Iterable[Problem]] | None = None
 
     @property
     def model(self) -> type[Options]:

@@ -1,6 +1,6 @@
 """Checks the options of one component, alone and against those that it links to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from kubesynth.config.component import Component, Link
@@ -8,7 +8,7 @@ from kubesynth.config.findings import Findings
 from kubesynth.config.placed import Placed
 from kubesynth.config.values import to_python
 from kubesynth.core.options import Options, check_options
-from kubesynth.errors import Problem
+from kubesynth.errors import OptionPath, Problem
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ def check_entry(
 ) -> Entry | None:
     """None if its options are refused, as it is in `earlier`, the cluster's other components."""
     raw, problems = to_python(given, component.model)
+    said = {problem.path for problem in problems}
+    problems += [problem for problem in _blanks_that_remove(given) if problem.path not in said]
     for link in component.links:
         if link.option in given.entries:
             del raw[link.option]
@@ -54,3 +56,14 @@ def check_entry(
     for problem in problems + [p for p in own if p.path not in paths]:
         findings.add(given, problem, cluster)
     return Entry(cluster, component, options, given, links) if options else None
+
+
+def _blanks_that_remove(placed: Placed, path: OptionPath = ()) -> Iterator[Problem]:
+    """A key is left blank by deleting the lines under it, and that must destroy nothing."""
+    for key, child in placed.entries.items():
+        if child.entries:
+            yield from _blanks_that_remove(child, (*path, key))
+        elif child.is_blank and (child.sets_aside or path[:1] == ("overrides",)):
+            what = "the shared value" if child.sets_aside else "what the stack has there"
+            message = f"has no value; give one, delete the key, or write null to remove {what}"
+            yield Problem((*path, key), message)

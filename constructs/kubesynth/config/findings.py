@@ -4,9 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kubesynth.config.placed import Placed
-from kubesynth.errors import InputError, Problem, warn
-
-_CLUSTERS_NAMED = 3
+from kubesynth.errors import InputError, Problem, SharedWarnings, used_by, warn
 
 
 class Findings:
@@ -35,18 +33,15 @@ class Findings:
     def report(self) -> None:
         """Print the warnings, and raise InputError with the errors, in the file's order."""
         found = sorted(self._clusters.items(), key=lambda item: item[0][0])
-        problems = [_with_clusters(problem, clusters) for (_, problem), clusters in found]
-        for problem in problems:
-            if problem.warning:
+        shared, errors = SharedWarnings(), []
+        for (_, problem), clusters in found:
+            if not problem.warning:
+                errors.append(used_by(problem, clusters))
+            elif not clusters:
                 warn(problem)
-        if errors := [problem for problem in problems if not problem.warning]:
+            else:
+                for cluster in clusters:
+                    shared.add(problem, cluster)
+        shared.print()
+        if errors:
             raise InputError(errors)
-
-
-def _with_clusters(problem: Problem, clusters: list[str]) -> Problem:
-    if not clusters or problem.path[:2] == ("clusters", *clusters):
-        return problem
-    names = ", ".join(clusters[:_CLUSTERS_NAMED])
-    if len(clusters) > _CLUSTERS_NAMED:
-        names += f" and {len(clusters) - _CLUSTERS_NAMED} more"
-    return replace(problem, message=f"{problem.message} (used by {names})")

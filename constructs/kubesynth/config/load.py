@@ -45,6 +45,7 @@ class _Checker:
         self._root = root
         self._shared: list[Placed] = []
         self._owners: dict[tuple[str, str], str] = {}
+        self._peers: dict[str, dict[str, Options]] = {key: {} for key in COMPONENTS}
 
     def entries(self) -> list[Entry]:
         top = self._root.entries
@@ -103,6 +104,10 @@ class _Checker:
             # A bad name is reported once, not again as cluster_name.
             given = self._layered(component, name if is_named else "cluster", cluster)
             checked[key] = check_entry(name, component, given, checked, self._findings)
+            if component.check_peers and (entry := checked[key]):
+                for problem in component.check_peers(entry.options, self._peers[key]):
+                    self._findings.add(given, problem, name)
+                self._peers[key][component.stack_name(name)] = entry.options
             if is_named and component.is_stack(given):
                 self._claim("stack", component.stack_name(name), given)
         return filter(None, checked.values())

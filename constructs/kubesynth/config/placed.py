@@ -20,6 +20,8 @@ class Placed:
     size: int = 1
     # A null that stands where a shared value would be.
     sets_aside: bool = False
+    # A key with nothing after it, as against a written null.
+    is_blank: bool = False
 
     @property
     def entries(self) -> "dict[str, Placed]":

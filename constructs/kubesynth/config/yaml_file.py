@@ -60,7 +60,8 @@ class _Placer:
         if bare and NO_BREAK_SPACE.search(text):
             raise limits.refusal(self._findings.file, USE_PLAIN_SPACES, parsed.line)
         size = 1 + len(text) // limits.CHARACTERS_IN_A_VALUE
-        placed = Placed(None if bare and text in NULLS else text, path, line, bare, size)
+        value = None if bare and text in NULLS else text
+        placed = Placed(value, path, line, bare, size, is_blank=bare and not text)
         if is_token(text):
             self._findings.add(placed, "holds a cdktf token, which only an app can; remove it")
         return placed

@@ -1,5 +1,6 @@
 """Gives a construct the signature `(scope, id, **options)`, with its options checked first."""
 
+import atexit
 import inspect
 import os
 import re
@@ -15,7 +16,7 @@ from constructs import Construct
 
 from kubesynth.core.file_names import name_problem
 from kubesynth.core.options import Options, check_options
-from kubesynth.errors import InputError, Problem, warn
+from kubesynth.errors import InputError, Problem, SharedWarnings, warn
 
 if TYPE_CHECKING:
     from kubesynth.project import Project
@@ -30,6 +31,7 @@ _placer: ContextVar[Placer | None] = ContextVar("placer", default=None)
 _PROJECT = "_kubesynth_project"
 _ROOT = "_kubesynth_root"
 _BY_USER = "_kubesynth_placed_by_user"
+_WARNINGS = "_kubesynth_warnings"
 _REFUSED = "_kubesynth_refused"
 _INTERNAL_FRAME = re.compile(r"(kubesynth|jsii)\.")
 
@@ -56,7 +58,7 @@ def takes_options(
                 _defer(self, scope, [problem for problem in problems if not problem.warning])
                 return
             for problem in problems:
-                warn(problem)
+                warn_once(scope, problem, getattr(options, "cluster_name", None))
             try:
                 build(self, scope, id, options)
             except InputError as error:
@@ -94,6 +96,23 @@ def refuse(construct: Construct, problems: Sequence[Problem]) -> None:
     """Report the mistakes of a construct that is in the tree, with those of the whole project."""
     scope = cast(Construct, construct.node.scope)
     _defer(construct, scope, problems_at(scope, construct.node.id, problems))
+
+
+def warn_once(scope: Construct, problem: Problem, cluster_name: object = None) -> None:
+    """A Project prints its warnings when it renders, each with all the clusters that have it.
+
+    The end of a user's own App can't be known, so there the first prints at once, and the
+    names of the others at the exit.
+    """
+    if project := project_of(scope):
+        project.warnings.add(problem, alias=cluster_name)
+        return
+    root = vars(_root_of(scope))
+    if _WARNINGS not in root:
+        root[_WARNINGS] = SharedWarnings()
+        atexit.register(root[_WARNINGS].print_repeats)
+    if root[_WARNINGS].add(problem, alias=cluster_name):
+        warn(problem)
 
 
 def attach_project(root: Construct, project: "Project") -> None:

@@ -1,10 +1,10 @@
 """Checks of the agent's Helm values. Paths start inside the values.
 
-What only the chart objects to is a warning, since the installed chart may be newer than the one
-that we read. What Kubernetes refuses is an error.
+What the chart refuses or ignores is an error, unless the user pins a chart that we don't know.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -15,13 +15,16 @@ from kubesynth.catalog.agent_chart import (
     KINDS,
     MAPS_OF_TEXT,
 )
+from kubesynth.catalog.autoscaler import version_numbers
+from kubesynth.catalog.charts import AGENT
 from kubesynth.core.loose_values import mapping_at
 from kubesynth.core.options import is_token
-from kubesynth.core.quantities import amount_of, too_few_bytes
+from kubesynth.core.quantities import amount_of, unit_slip
 from kubesynth.core.suggestions import respelling
 from kubesynth.errors import OptionPath, Problem
 
 _RESOURCES = {"cpu": '"1500m"', "memory": '"3Gi"'}
+_PROXY = ("agentProxy",)
 # Every version of the chart wants text in these.
 _ALWAYS_TEXT = ("limits", "requests", "podAdditionalEnvVars")
 _KIND_OF = (
@@ -33,15 +36,16 @@ _KIND_OF = (
 )
 
 
-def value_problems(values: Mapping[str, Any]) -> Iterator[Problem]:
-    yield from _names_and_kinds(values)
-    sizes = [(*pod, key) for pod in DEFAULT_LIMITS for key in ("limits", "requests")]
-    for path in [*sizes, *((name,) for name in MAPS_OF_TEXT)]:
-        yield from _only_text(path, mapping_at(values, *path))
-    for path in sizes:
-        yield from _quantities(path, mapping_at(values, *path))
+def value_problems(values: Mapping[str, Any], chart_version: str) -> Iterator[Problem]:
+    oldest, pinned, newest = map(version_numbers, (CHECKED_VERSION, chart_version, AGENT.version))
+    may_differ = is_token(chart_version) or not oldest <= pinned <= newest
+    yield from _names_and_kinds(values, may_differ)
+    for name in MAPS_OF_TEXT:
+        yield from _only_text((name,), mapping_at(values, name), may_differ)
     for pod in DEFAULT_LIMITS:
-        yield from _requests_fit_limits(values, pod)
+        is_off = pod == _PROXY and mapping_at(values, *pod).get("install") is False
+        for problem in _size_problems(values, pod, may_differ):
+            yield replace(problem, warning=True) if is_off else problem
 
 
 def deployment_request(values: Mapping[str, Any], resource: str) -> Decimal:
@@ -51,7 +55,7 @@ def deployment_request(values: Mapping[str, Any], resource: str) -> Decimal:
     return amount_of(asked) or Decimal(0)
 
 
-def _names_and_kinds(values: Mapping[str, Any]) -> Iterator[Problem]:
+def _names_and_kinds(values: Mapping[str, Any], may_differ: bool) -> Iterator[Problem]:
     for name, value in values.items():
         kind = next((kind for types, kind in _KIND_OF if isinstance(value, types)), None)
         wanted = KINDS.get(name)
@@ -63,40 +67,52 @@ def _names_and_kinds(values: Mapping[str, Any]) -> Iterator[Problem]:
             message = f"is {kind}, which chart {CHECKED_VERSION} refuses; give {wanted}"
         else:
             continue
-        yield Problem((name,), message, warning=True)
+        # A name that we don't know may be one of a later chart.
+        yield Problem((name,), message, warning=may_differ or name not in (*KINDS, "resources"))
 
 
-def _only_text(path: OptionPath, entries: Mapping[str, Any]) -> Iterator[Problem]:
+def _size_problems(
+    values: Mapping[str, Any], pod: tuple[str, ...], may_differ: bool
+) -> Iterator[Problem]:
+    for path in ((*pod, "limits"), (*pod, "requests")):
+        yield from _only_text(path, mapping_at(values, *path), may_differ)
+        yield from _quantities(path, mapping_at(values, *path), may_differ)
+    yield from _requests_fit_limits(values, pod, may_differ)
+
+
+def _only_text(path: OptionPath, entries: Mapping[str, Any], may_differ: bool) -> Iterator[Problem]:
     for name, value in entries.items():
         if isinstance(value, int | float) and not is_token(value):
             shown = "this value" if str(path[0]).endswith("EnvVars") else value
             yield Problem(
                 (*path, name),
                 f"{shown} is refused by the chart, which takes text; put it in quotes",
-                warning=path[0] not in _ALWAYS_TEXT,
+                # The chart's schema says nothing of the trigger's values.
+                warning=path[0] == "agentTrigger" or (may_differ and path[0] not in _ALWAYS_TEXT),
             )
 
 
-def _quantities(path: OptionPath, entries: Mapping[str, Any]) -> Iterator[Problem]:
+def _quantities(
+    path: OptionPath, entries: Mapping[str, Any], may_differ: bool
+) -> Iterator[Problem]:
     for name, value in entries.items():
         place = (*path, name)
         if is_token([name, value]):
             continue
         if name not in _RESOURCES:
-            yield Problem(
-                place, "is ignored by the chart, which reads cpu and memory", warning=True
-            )
+            message = "is ignored by the chart, which reads only cpu and memory; remove it"
+            yield Problem(place, message, warning=may_differ)
         elif isinstance(value, str) and value and amount_of(value) is None:
             yield Problem(
-                place,
-                f"{value!r} is not a quantity; write one such as {_RESOURCES[name]}",
-                warning=path[0] == "agentProxy",  # That pod may be switched off.
+                place, f"{value!r} is not a quantity; write one such as {_RESOURCES[name]}"
             )
-        elif name == "memory" and (message := too_few_bytes(value)):
-            yield Problem(place, message, warning=True)
+        elif name == "memory" and (slip := unit_slip(name, value, path[-1] == "limits")):
+            yield Problem(place, slip, warning=path[-1] == "requests")
 
 
-def _requests_fit_limits(values: Mapping[str, Any], pod: tuple[str, ...]) -> Iterator[Problem]:
+def _requests_fit_limits(
+    values: Mapping[str, Any], pod: tuple[str, ...], may_differ: bool
+) -> Iterator[Problem]:
     requests, limits = (mapping_at(values, *pod, key) for key in ("requests", "limits"))
     for name, default in DEFAULT_LIMITS[pod].items():
         place = (*pod, "requests", name)
@@ -108,12 +124,13 @@ def _requests_fit_limits(values: Mapping[str, Any], pod: tuple[str, ...]) -> Ite
                 place,
                 f"{requests[name]} is above {whose} ({limit}), which Kubernetes refuses; "
                 f"raise {'.'.join((*pod, 'limits', name))}",
-                warning=name not in limits or pod == ("agentProxy",),
+                # With limits of its own, the proxy gets no default one.
+                warning=name not in limits and (may_differ or (pod == _PROXY and bool(limits))),
             )
         elif requests and name not in requests and pod != ("agentTrigger",):
             yield Problem(
                 place,
                 f"is missing, so chart {CHECKED_VERSION} writes an empty quantity, which "
                 "Kubernetes refuses; give both cpu and memory",
-                warning=True,
+                warning=may_differ,
             )

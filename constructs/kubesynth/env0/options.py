@@ -122,7 +122,7 @@ class AgentSettings(HelmValuesOptions):
 
     @rule
     def values_suit_the_chart(self) -> Iterator[Problem]:
-        for problem in value_problems(self.agent_helm_values):
+        for problem in value_problems(self.agent_helm_values, self.agent_chart_version):
             yield problem.under("agent_helm_values")
 
     @rule
@@ -142,7 +142,7 @@ class AgentSettings(HelmValuesOptions):
                 ("agent_chart_version",),
                 f"{self.agent_chart_version} is older than the chart's {TOKEN_VALUE}, so it can't "
                 f"sign in with the agent's token; use {AGENT.version}",
-                warning=True,
+                warning=self.sets_value("agentKey"),  # Those charts sign in with this one.
             )
 
     def service_account_problems(self) -> Iterator[Problem]:

@@ -4,7 +4,7 @@ import os
 import re
 
 from kubesynth.catalog.hcloud import Change, Release
-from kubesynth.errors import InputError, Problem, warn
+from kubesynth.errors import InputError, Problem
 from kubesynth.hcloud.options import HcloudCsiOptions
 from kubesynth.kubernetes.manifest import Manifest
 
@@ -22,10 +22,11 @@ def read_token(variable: str, release: Release) -> str:
         )
         raise InputError([Problem(("token_env",), message)])
     if len(token) != _TOKEN_LENGTH and not release.has(Change.ANY_TOKEN_LENGTH):
-        warn(
+        message = (
             f"{variable} has {len(token)} characters, and driver {release.version} starts only "
             f"with {_TOKEN_LENGTH}; copy the token again"
         )
+        raise InputError([Problem(("token_env",), message)])
     return token
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from kubesynth.core.options import Options, rule
+from kubesynth.core.quantities import unit_slip
 from kubesynth.errors import Problem
 from kubesynth.kubernetes.affinity_terms import (
     LabelSelector,
@@ -15,7 +16,7 @@ from kubesynth.kubernetes.affinity_terms import (
     refusals,
 )
 from kubesynth.kubernetes.labels import LabelKey, LabelValue
-from kubesynth.kubernetes.quantities import Quantity, amount, unit_slip
+from kubesynth.kubernetes.quantities import Quantity, amount
 
 Quantities = dict[Literal["cpu", "memory", "ephemeral-storage"], Quantity]
 
@@ -40,7 +41,10 @@ class Resources(Options):
         for side, quantities in (("requests", self.requests), ("limits", self.limits)):
             for name, quantity in quantities.items():
                 if slip := unit_slip(name, quantity, is_limit=side == "limits"):
-                    yield Problem((side, name), slip, warning=True)
+                    # A pod still runs with a tiny request, or with a huge limit above its request.
+                    is_asked = side == "requests" or name not in self.requests
+                    may_run = not is_asked if name == "cpu" else side == "requests"
+                    yield Problem((side, name), slip, warning=may_run)
 
 
 class Toleration(Options):

@@ -1,19 +1,24 @@
 """The options that every stack takes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from kubesynth.catalog.aws import REGIONS
+from kubesynth.core.loose_values import mapping_at
 from kubesynth.core.options import Options, is_token, rule
-from kubesynth.errors import Problem
+from kubesynth.core.quantities import amount_of, unit_slip
+from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.override_options import OverrideSettings
 from kubesynth.terraform.part_options import matching
 
 SESSION_NAME = "kubesynth"
 NO_ROLE = "none"
+_SIDES = ("limits", "requests")
+# Linked constructs check themselves, and the agent's chart reads no `resources`.
+_NO_CHARTS_OWN = ("agent", "kyverno", "agent_helm_values", "overrides", "extra_resources")
 PROFILE = matching(
     r"[^\s$%\[\]-]([^\x00-\x1f$%\[\]]*[^\s$%\[\]])?",
     "an AWS profile's name",
@@ -25,8 +30,7 @@ _BACKEND_ROLE = matching(
     f"give one such as arn:aws:iam::111122223333:role/state, or {NO_ROLE}",
 )
 
-# S3 has older buckets, and other stores speak its protocol, so these are only warnings.
-_LIKELY_FORMS = {
+_FORMS = {
     "bucket": (
         r"(?!.*\.\.)(?!\d+(\.\d+){3}$)(?!xn--|sthree-).*",
         "is a name that S3 gives no new bucket; check it",
@@ -107,9 +111,10 @@ class S3Backend(Options):
     @rule
     def names_suit_aws(self) -> Iterator[Problem]:
         yield from unknown_region(self.region)
-        for field, (pattern, message) in _LIKELY_FORMS.items():
+        for field, (pattern, message) in _FORMS.items():
             if (text := getattr(self, field)) and not re.fullmatch(pattern, text):
-                yield Problem((field,), f"{text!r} {message}", warning=True)
+                # S3 has older buckets, and other stores speak its protocol.
+                yield Problem((field,), f"{text!r} {message}", warning=field == "bucket")
 
 
 class StackOptions(OverrideSettings):
@@ -122,3 +127,26 @@ class StackOptions(OverrideSettings):
     def state_backend(self) -> S3Backend | None:
         """The backend, with whoever reaches it."""
         return self.backend
+
+    @rule
+    def charts_containers_can_start(self) -> Iterator[Problem]:
+        for place, sizes in _container_sizes(self):
+            for name in ("cpu", "memory"):
+                limit, request = (mapping_at(sizes, side).get(name) for side in _SIDES)
+                if name == "memory" and (slip := unit_slip(name, limit, is_limit=True)):
+                    yield Problem((*place, "limits", name), slip)
+                elif is_token([limit, request]):
+                    continue
+                elif 0 < (amount_of(limit) or 0) < (amount_of(request) or 0):
+                    message = f"{request} is above the limit ({limit}), which Kubernetes refuses"
+                    yield Problem((*place, "requests", name), f"{message}; raise the limit")
+
+
+def _container_sizes(value: object, path: OptionPath = ()) -> Iterator[tuple[OptionPath, object]]:
+    """Each `resources` in the values of a chart or an addon."""
+    if isinstance(value, Options | Mapping):
+        for key, item in (vars(value) if isinstance(value, Options) else value).items():
+            if key == "resources" and any(str(name).endswith("values") for name in path):
+                yield (*path, key), item
+            elif path or key not in _NO_CHARTS_OWN:
+                yield from _container_sizes(item, (*path, key))

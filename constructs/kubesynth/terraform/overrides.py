@@ -12,9 +12,9 @@ from typing import Any
 import cdktf
 import jsii
 
-from kubesynth.core.component import Placer, placer_for, project_of
+from kubesynth.core.component import Placer, placer_for, project_of, warn_once
 from kubesynth.core.tokens import is_list_token, is_token
-from kubesynth.errors import InputError, Problem, warn
+from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.override_options import OverrideSettings
 from kubesynth.terraform.overriding import apply_overrides
 from kubesynth.terraform.stack import PENDING_OVERRIDES
@@ -47,7 +47,7 @@ def add_overrides(stack: cdktf.TerraformStack, options: OverrideSettings) -> Non
 
 
 def write_overrides(stack: cdktf.TerraformStack, outdir: Path) -> list[Problem]:
-    """Prints the warnings, and returns the errors."""
+    """Gives the warnings, and returns the errors."""
     file = outdir / "stacks" / stack.node.id / "cdk.tf.json"
     if not file.exists():
         return [Problem((stack.node.id,), "overrides need JSON; synthesize without --hcl")]
@@ -61,7 +61,7 @@ def write_overrides(stack: cdktf.TerraformStack, outdir: Path) -> list[Problem]:
     file.write_text(text, encoding="utf-8", errors="backslashreplace")
     for problem in problems:
         if problem.warning:
-            warn(problem)
+            warn_once(stack, problem)
     return [problem for problem in problems if not problem.warning]
 
 

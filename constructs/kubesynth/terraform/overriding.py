@@ -126,10 +126,9 @@ def _remove(stack: dict[str, Any], addresses: list[str]) -> Iterator[Problem]:
     blocks |= {f"local.{name}": value for name, value in stack.get("locals", {}).items()}
     for address in addresses:
         users = [other for other, block in blocks.items() if refers_to(block, address)]
-        # In YAML, a key whose arguments were all deleted is null too.
-        message = "has no value, which removes it, so an apply destroys it; to keep it, give {}"
+        message = "is null, which removes it, so an apply destroys it; to keep it, delete this line"
         if users:
-            message = f"has no value, which removes it, but {users[0]} refers to it; to keep it, "
+            message = f"is null, which removes it, but {users[0]} refers to it; to keep it, "
             message += "delete this line"
         yield Problem(("overrides", address), message, warning=not users)
 

@@ -7,6 +7,7 @@ import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from kubesynth.adopt.state.config_text import config_text
 from kubesynth.adopt.state.pins import add_extra, pin_differences
@@ -129,7 +130,7 @@ def _drop_refused_options(takeover: Takeover) -> dict[str, object]:
             del options[name]
     if "cluster_name" in model.model_fields:
         options.setdefault("cluster_name", takeover.cluster)
-    while errors := [p for p in check_options(model, options)[1] if not p.warning]:
+    while errors := [p for p in check_options(model, _unfinished(takeover))[1] if not p.warning]:
         name = str(errors[0].path[0]) if errors[0].path else ""
         if name not in options or not _ONLY_ARGUMENTS.fullmatch(name):
             raise InputError(errors)
@@ -139,9 +140,15 @@ def _drop_refused_options(takeover: Takeover) -> dict[str, object]:
     return refused
 
 
+def _unfinished(takeover: Takeover) -> dict[str, Any]:
+    """The options, and a sign that overrides will follow, which keep the ways into a cluster."""
+    has_cluster = "endpoint_public_access" in takeover.component.model.model_fields
+    return takeover.options | ({"overrides": {"aws_eks_cluster.eks": {}}} if has_cluster else {})
+
+
 def _synthesize(takeover: Takeover, with_overrides: bool) -> dict[str, Block]:
     """Through the config file's own text, so that what is compared is what the user gets."""
-    bare = Takeover(takeover.component, takeover.cluster, takeover.options)
+    bare = Takeover(takeover.component, takeover.cluster, _unfinished(takeover))
     # Its warnings would name a file that the user never sees. `synth` gives them again.
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
         file = Path(folder, CONFIG)

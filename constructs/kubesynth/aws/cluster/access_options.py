@@ -13,7 +13,7 @@ from kubesynth.core.options import Options, is_token, one_of, rule
 from kubesynth.core.suggestions import respelling
 from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.names import terraform_name
-from kubesynth.terraform.part_options import KNOWN_NOW, matching
+from kubesynth.terraform.part_options import KNOWN_NOW, is_reshaped, matching
 
 _RESERVED_PREFIXES = ("system:", "eks:", "aws:", "amazon:", "iam:")
 _SESSION_NAME = "{{SessionName}}"
@@ -58,7 +58,7 @@ class AccessScope(Options):
         for index, name in enumerate(self.namespaces or []):
             if not is_token(name) and not re.fullmatch(r"[a-z0-9*-]{1,63}", name):
                 message = f"{name!r} matches no namespace; use lower-case letters, digits, - and *"
-                yield Problem(("namespaces", index), message, warning=True)
+                yield Problem(("namespaces", index), message)
 
 
 class PolicyAssociation(Options):
@@ -130,7 +130,6 @@ class AccessEntry(TagOptions):
                     ("policy_associations", key),
                     f"has the policy of {first}, and EKS keeps one scope for a policy, so each "
                     "would undo the other; list all the namespaces in one",
-                    warning=True,
                 )
 
     def may_be_an_admin(self) -> bool:
@@ -170,7 +169,7 @@ class AccessOptions(CallerOptions, TagOptions):
             yield Problem(
                 ("enable_cluster_creator_admin_permissions",),
                 f"false leaves {lack}; add your role to admin_principal_arns",
-                warning=bool(entries),
+                warning=bool(entries) and is_reshaped(self, "aws_eks_cluster", "aws_eks_access_"),
             )
 
     @rule
@@ -198,11 +197,10 @@ class AccessOptions(CallerOptions, TagOptions):
                     f"{arn} lacks its path, so EKS will call it an invalid principal; keep "
                     "role/aws-reserved/sso.amazonaws.com/ and any region in the ARN, as "
                     "`aws iam get-role` prints it",
-                    warning=True,
                 )
             elif ":role/AWSServiceRoleFor" in arn:
-                message = f"{arn} looks like a service-linked role, which EKS refuses; remove it"
-                yield Problem(place, message, warning=True)
+                message = f"{arn} is a service-linked role, which EKS refuses; remove it"
+                yield Problem(place, message)
 
     @rule
     def entries_have_room_for_tags(self) -> Iterator[Problem]:

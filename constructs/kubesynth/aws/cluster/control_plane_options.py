@@ -13,7 +13,7 @@ from kubesynth.catalog import eks
 from kubesynth.core.kubernetes_version import KubernetesVersion, KubernetesVersionText
 from kubesynth.core.options import Options, is_token, rule
 from kubesynth.errors import Problem
-from kubesynth.terraform.part_options import NO_REPEATS, changed
+from kubesynth.terraform.part_options import NO_REPEATS, changed, is_reshaped
 
 _PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10")
 _RETENTIONS = (
@@ -22,6 +22,7 @@ _RETENTIONS = (
 )
 # By default a security group has room for 60 rules, and a VPC for 5 blocks.
 _PRIVATE_BLOCKS_QUOTA = 55
+_SECURITY_GROUP_RULES = ("aws_security_group_rule", "aws_vpc_security_group_ingress_rule")
 
 
 def _on_eks(text: str) -> str:
@@ -106,7 +107,7 @@ class ControlPlaneSettings(VersionOptions, CallerOptions, RoleOptions, KeySettin
         else:
             state = f"{version} is in paid extended support, at six times the price, until {ends}"
         message = f"{state}; see `kubesynth versions` for newer ones"
-        yield Problem(("kubernetes_version",), message, warning=True)
+        yield Problem(("kubernetes_version",), message, warning=ends >= eks.CHECKED_ON)
 
     @rule
     def allow_list_needs_the_public_endpoint(self) -> Iterator[Problem]:
@@ -122,10 +123,10 @@ class ControlPlaneSettings(VersionOptions, CallerOptions, RoleOptions, KeySettin
             if block == "0.0.0.0/0" and len(self.public_access_cidrs) > 1:
                 message = f"{block} lets everyone in, whatever else is listed; remove it"
             elif not is_token(block) and is_reserved(block):
-                message = f"{block} is a reserved range that no caller has; give public addresses"
+                message = f"{block} is a reserved range, which EKS refuses; give public addresses"
             else:
                 continue
-            yield Problem(("public_access_cidrs", index), message, warning=True)
+            yield Problem(("public_access_cidrs", index), message)
 
     @rule
     def private_list_suits_a_security_group(self) -> Iterator[Problem]:
@@ -138,13 +139,14 @@ class ControlPlaneSettings(VersionOptions, CallerOptions, RoleOptions, KeySettin
                 warning=True,
             )
         for index, block in enumerate(blocks):
+            place = ("private_access_cidrs", index)
             if block == "0.0.0.0/0":
-                message = f"{block} admits every network that has a route to the VPC; list yours"
+                fix = "list yours" if len(blocks) == 1 else "remove it, or the rest has no effect"
+                message = f"{block} admits every network that has a route to the VPC; {fix}"
+                yield Problem(place, message, warning=len(blocks) == 1)
             elif not is_token(block) and is_reserved(block):
                 message = f"{block} is a reserved range that no caller has; remove it"
-            else:
-                continue
-            yield Problem(("private_access_cidrs", index), message, warning=True)
+                yield Problem(place, message, warning=True)
 
     @rule
     def terraform_can_reach_the_cluster(self) -> Iterator[Problem]:
@@ -159,7 +161,7 @@ class ControlPlaneSettings(VersionOptions, CallerOptions, RoleOptions, KeySettin
                 ("private_access_from_vpc",),
                 "false, with no public endpoint, admits only the nodes, so a first apply can't "
                 "finish; add where Terraform runs to private_access_cidrs",
-                warning=True,
+                warning=is_reshaped(self, "aws_eks_cluster", *_SECURITY_GROUP_RULES),
             )
 
     def _overrides_a_way_in(self) -> bool:

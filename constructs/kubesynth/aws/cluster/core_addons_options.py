@@ -71,7 +71,6 @@ class CoreAddonSettings(VersionOptions):
                     place,
                     f"{pin} doesn't end as EKS's versions do, in -eksbuild.1 or the like; "
                     "choose one from `aws eks describe-addon-versions`",
-                    warning=True,
                 )
 
     @rule

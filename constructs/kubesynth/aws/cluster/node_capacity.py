@@ -13,6 +13,7 @@ from kubesynth.core.options import is_token
 from kubesynth.core.quantities import GIBIBYTE
 from kubesynth.env0.helm_values import deployment_request
 from kubesynth.errors import OptionPath, Problem
+from kubesynth.terraform.part_options import is_reshaped
 
 if TYPE_CHECKING:
     from kubesynth.aws.options import AwsAgentOptions
@@ -95,6 +96,9 @@ def _too_small_for_a_deployment(options: "AwsAgentOptions") -> Iterator[Problem]
         small[place] == group.known_types(region) and not is_token(group.instance_types)
         for place, group in groups.items()
     )
+    may_have_other_nodes = is_reshaped(options, "aws_eks_node_group") or any(
+        release.chart_name() == "karpenter" for release in options.helm_releases.values()
+    )
     result = "none would ever start" if fits_nowhere else "such nodes would stand idle"
     for place in filter(small.get, small):
         yield Problem(
@@ -102,8 +106,7 @@ def _too_small_for_a_deployment(options: "AwsAgentOptions") -> Iterator[Problem]
             f"no deployment fits a node of {' or '.join(small[place])}, and {result}: each asks "
             f"for {float(cpus):g} CPUs and {float(memory / GIBIBYTE):.3g} GiB; choose larger "
             "types, or lower the limits or requests in agent_helm_values",
-            # A config with the flat options alone may be applied already.
-            warning=not (fits_nowhere and (options.node_groups or options.karpenter)),
+            warning=not fits_nowhere or may_have_other_nodes,
         )
     if options.install_agent and options.karpenter and cpus >= options.karpenter.max_cpus:
         message = f"leaves no room for a deployment, which asks for {float(cpus):g} CPUs; raise it"

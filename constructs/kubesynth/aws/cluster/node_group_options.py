@@ -201,17 +201,18 @@ class NodeGroup(TagOptions, NodeImageSettings, NodeGroupSettings):
     def barring_taints(self) -> list[Taint]:
         return [taint for taint in self.taints if taint.effect != "PreferNoSchedule"]
 
-    def types_that_the_image_fails(self) -> Iterator[tuple[int, str]]:
-        """The index of each such instance type, and what to say of it."""
+    def types_that_the_image_fails(self) -> Iterator[Problem]:
+        """Each path is an index into the instance types."""
         is_al2023 = self.ami_family == "al2023"
         for index, name in self._listed_types():
             # Of the old families, only AL2023 is known to fail on the Arm one.
             if instances.is_too_old(name) and (is_al2023 or architecture_of(name) != "arm64"):
                 system = "Amazon Linux 2023" if is_al2023 else "Bottlerocket"
-                yield index, f"{name} can't run {system}; choose a newer family"
+                message = f"{name} can't run {system}; choose a newer family"
+                yield Problem((index,), message, warning=bool(self.ami_id))
             elif instances.has_accelerator(name) and not self.ami_id:
                 message = f"{name} has an accelerator, for which the nodes' image has no driver"
-                yield index, f"{message}; choose a type without one"
+                yield Problem((index,), f"{message}; choose a type without one", warning=True)
 
     @rule
     def labels_suit_eks(self) -> Iterator[Problem]:

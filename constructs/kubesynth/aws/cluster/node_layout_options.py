@@ -173,7 +173,7 @@ class NodeLayoutSettings(NodeGroupSettings, VersionOptions, ClusterOptions):
     def tags_fit_on_nodes(self) -> Iterator[Problem]:
         message = f"leave no room for those that EKS gives a node; keep {MOST_TAGS_ON_NODES}"
         if MOST_TAGS_ON_NODES < len(self.tags) <= MOST_TAGS:
-            yield Problem(("tags",), f"{len(self.tags)} tags {message}", warning=True)
+            yield Problem(("tags",), f"{len(self.tags)} tags {message}")
         for name, group in self.node_groups.items():
             if group.tags and (count := len(self.tags | group.tags)) > MOST_TAGS_ON_NODES:
                 place = ("node_groups", name, "tags")
@@ -182,8 +182,8 @@ class NodeLayoutSettings(NodeGroupSettings, VersionOptions, ClusterOptions):
     @rule
     def types_suit_the_images(self) -> Iterator[Problem]:
         for name, group in self.groups().items():
-            for index, message in group.types_that_the_image_fails():
-                yield Problem((*self.place(name, "instance_types"), index), message, warning=True)
+            for problem in group.types_that_the_image_fails():
+                yield problem.under(*self.place(name, "instance_types"))
 
     @rule
     def releases_suit_the_cluster(self) -> Iterator[Problem]:

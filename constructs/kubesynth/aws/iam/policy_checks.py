@@ -14,7 +14,8 @@ _LONGEST_POLICY = 10_240
 _DOCUMENT_KEYS = ("Version", "Id", "Statement")
 _PRINCIPALS = ("Principal", "NotPrincipal")
 _STATEMENT_KEYS = ("Sid", "Effect", "Action", "NotAction", "Resource", "NotResource", "Condition")
-_ACTION = re.compile(r"\*|([A-Za-z0-9.-]+|\*):[^:]*")
+# IAM stores other names too, but they match nothing, so a Deny of one denies nothing.
+_ACTION = re.compile(r"\*|([A-Za-z0-9.-]+|\*):[\w*?-]+")
 _OPERATOR = re.compile(
     r"(ForAllValues:|ForAnyValue:)?"
     r"(String(Not)?(Equals(IgnoreCase)?|Like)"
@@ -61,7 +62,7 @@ def _fits_a_role(policy: Mapping[str, Any]) -> Iterator[Problem]:
         )
     if (widest := max(text)) > "\xff":
         message = f"has {widest!r}, and IAM takes only Latin-1 characters; replace it"
-        yield Problem((), message, warning=True)
+        yield Problem((), message)
 
 
 def _statement_problems(statement: Mapping[str, Any], partition: str | None) -> Iterator[Problem]:
@@ -93,8 +94,6 @@ def _action_problems(place: OptionPath, action: object) -> Iterator[Problem]:
     message = f'{action!r} is not an action; write service:Action, as in s3:PutObject, or "*"'
     if not (isinstance(action, str) and _ACTION.fullmatch(action)):
         yield Problem(place, message)
-    elif not re.search(r"(^|:)[\w*?-]+$", action):  # IAM stores it, and it matches nothing.
-        yield Problem(place, message, warning=True)
 
 
 def _resource_problems(place: OptionPath, arn: object, partition: str | None) -> Iterator[Problem]:
@@ -113,7 +112,6 @@ def _resource_problems(place: OptionPath, arn: object, partition: str | None) ->
         yield Problem(
             place,
             f"{arn} is in another partition, which IAM refuses; start it with arn:{partition}:",
-            warning=True,
         )
 
 
@@ -125,8 +123,8 @@ def _condition_problems(condition: object) -> Iterator[Problem]:
     for operator, tests in condition.items():
         place = ("Condition", operator)
         if not _OPERATOR.fullmatch(str(operator)) and not is_token(operator):
-            message = "is no operator that we know IAM to take; use one such as StringEquals"
-            yield Problem(place, message, warning=True)
+            message = "is no operator of IAM's; use one such as StringEquals"
+            yield Problem(place, message)
         elif not isinstance(tests, Mapping) and not is_token(tests):
             yield Problem(place, "is not a mapping; give condition keys with their values")
 

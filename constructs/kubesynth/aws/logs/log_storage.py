@@ -11,8 +11,8 @@ from kubesynth.aws.logs.log_storage_options import LogStorageOptions
 from kubesynth.aws.part import AwsPart
 from kubesynth.aws.stack import AwsAgentStack
 from kubesynth.catalog import env0
-from kubesynth.core.component import takes_options
-from kubesynth.errors import InputError, Problem, warn
+from kubesynth.core.component import placed_by_user, problems_at, takes_options, warn_once
+from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.bindings import aws
 from kubesynth.terraform.core import TerraformResourceLifecycle
 from kubesynth.terraform.env0_binding import DataOrganization
@@ -36,7 +36,8 @@ class LogStorageStack(Stack):
         if not isinstance(options.agent, AwsAgentStack | None):
             kind = type(options.agent).__name__
             raise InputError([Problem(("agent",), f"is a {kind}; give the AwsAgentStack itself")])
-        _warn_of_shared_roles(scope, id, options)
+        if placed_by_user(self):  # A config file has checked its own.
+            _check_roles(scope, id, options)
         options = options.with_defaults()
         super().__init__(scope, id, options)
         self.options = options
@@ -142,19 +143,13 @@ def _point_pool_at_logs(stack: AwsAgentStack, account: str | None, region: str) 
     return agent.pool.id, organization
 
 
-def _warn_of_shared_roles(scope: Construct, id: str, options: LogStorageOptions) -> None:
-    """Only a warning, since the options need not tell which account a stack will go to."""
-    if "create_roles" in options.model_fields_set:
-        return
-    for other in scope.node.children:
-        theirs = vars(other).get("options")
-        if isinstance(theirs, LogStorageOptions) and theirs.create_roles:
-            accounts = {options.account(), theirs.account()}
-            if len(accounts) == 2 and None not in accounts:
-                continue
-            message = (
-                f"{other.node.id} creates IAM roles of the same names; "
-                "set false if both go to one AWS account, else true"
-            )
-            warn(Problem((id, "create_roles"), message))
-            return
+def _check_roles(scope: Construct, id: str, options: LogStorageOptions) -> None:
+    others = {
+        other.node.id: theirs
+        for other in scope.node.children
+        if isinstance(theirs := vars(other).get("options"), LogStorageOptions)
+    }
+    for problem in problems_at(scope, id, list(options.role_clashes(others))):
+        if not problem.warning:
+            raise InputError([problem])
+        warn_once(scope, problem)

@@ -1,6 +1,6 @@
 """The options of LogStorageStack, alone or beside an agent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import Field
@@ -85,6 +85,24 @@ class LogStorageOptions(AwsStackOptions, RoleOptions):
     def account(self) -> str | None:
         agent = self.agent_options()
         return super().account() or (agent.account() if agent else None)
+
+    def role_clashes(self, earlier: Mapping[str, "LogStorageOptions"]) -> Iterator[Problem]:
+        """With the project's other log stacks, by name. The options need not tell the accounts."""
+        if not self.create_roles:
+            return
+        own = self.account()
+        accounts = {name: other.account() for name, other in earlier.items() if other.create_roles}
+        if twin := next((name for name, theirs in accounts.items() if own and theirs == own), None):
+            message = f"{twin} creates IAM roles of the same names in account {own}; set false"
+            yield Problem(("create_roles",), message)
+        elif "create_roles" not in self.model_fields_set and (
+            twin := next((name for name, theirs in accounts.items() if not (own and theirs)), None)
+        ):
+            message = (
+                f"{twin} creates IAM roles of the same names; "
+                "set false if both go to one AWS account, else true"
+            )
+            yield Problem(("create_roles",), message, warning=True)
 
     @rule
     def own_caller_has_a_known_account(self) -> Iterator[Problem]:

@@ -8,4 +8,5 @@ COMPONENT = Component(
     "LogStorageStack",
     id="log-storage",
     links=(Link(aws_agent.COMPONENT, option="agent"),),
+    check_peers=lambda options, earlier: options.role_clashes(earlier),
 )

@@ -4,6 +4,7 @@ from typing import Any
 
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.takeover import Takeover, unused_name
+from kubesynth.aws.account_options import account_in
 from kubesynth.catalog.eks import ADMIN_POLICY
 from kubesynth.terraform.names import terraform_name
 
@@ -42,6 +43,9 @@ def take_access(takeover: Takeover, state: State, cluster: Deployed) -> None:
             }
     takeover.options["enable_cluster_creator_admin_permissions"] = has_creator
     takeover.options["cluster_access_entries"] = entries
+    accounts = {account_in(entry["principal_arn"]) for entry in entries.values()}
+    others = accounts - {account_in(cluster["arn"])}
+    takeover.options["other_account_ids"] = sorted(filter(None, others))
 
 
 def _key(old: Deployed) -> str:
