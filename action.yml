@@ -86,7 +86,7 @@ runs:
         status=0
         kubesynth diff --base "$BASE" --format markdown -- "$SOURCE" > "$report" || status=$?
         if [ ! -s "$report" ]; then
-          echo "### kubesynth diff could not run. The job's log says why." > "$report"
+          echo "### kubesynth diff could not run, so nothing was compared. The job's log says why." > "$report"
         elif [ "$CHECK" != 0 ]; then
           printf '\n%s\n' "**The committed output is out of date.** Run \`kubesynth synth\`." >> "$report"
         fi

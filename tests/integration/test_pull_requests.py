@@ -104,6 +104,14 @@ def test_a_pull_request_from_an_error_to_a_plan(tmp_path, env):
     assert (tmp_path / "summary").read_text() in comment
     assert "::error::kubesynth diff failed" in log
 
+    # A pull request that also moves the project is still compared with the old output.
+    (clone / "infra").rename(clone / "platform")
+    context["env.PROJECT"] = "platform"
+    outputs, log = check()
+    assert "Id: `csi-topology/edge`" in comments.bodies.pop(), log
+    (clone / "platform").rename(clone / "infra")
+    context["env.PROJECT"] = "infra"
+
     edit(clone / "infra", robot=False)
     (clone / "infra/kubesynth-waivers.yaml").write_text("csi-topology/edge: No volume exists.")
     outputs, log = check()

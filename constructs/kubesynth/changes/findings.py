@@ -20,6 +20,8 @@ class Findings:
     # The reason of each waiver that matches no risk, by its id.
     stale_waivers: Mapping[str, str]
     notes: Sequence[str]
+    # Whether this is the project's first commit, which has no old output.
+    is_first: bool = False
 
     @classmethod
     def of(
@@ -34,6 +36,7 @@ class Findings:
             waived=[(risk, waivers[risk.id]) for risk in risks if risk.id in waivers],
             stale_waivers={id: reason for id, reason in waivers.items() if id not in ids},
             notes=previous.notes,
+            is_first=not previous.output,
         )
 
     @property

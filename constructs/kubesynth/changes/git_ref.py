@@ -1,4 +1,4 @@
-"""Copies the output as it is at a git ref, and leaves the repository as it was."""
+"""Reads what a git ref holds, and leaves the repository as it was."""
 
 import os
 import subprocess
@@ -16,7 +16,7 @@ def output_at(ref: str, folder: Path) -> Path:
     """A temporary folder with what `folder` holds at that ref."""
     folder = folder.resolve()
     # The change may have created or removed the folder itself.
-    start = next(path for path in (folder, *folder.parents) if path.is_dir())
+    start = _existing(folder)
     prefix = PurePosixPath(folder.relative_to(start).as_posix())
     copy = new_scratch_folder()
     if tree := _tree(ref, start):
@@ -30,6 +30,41 @@ def output_at(ref: str, folder: Path) -> Path:
                 (copy / path).parent.mkdir(parents=True, exist_ok=True)
                 (copy / path).write_bytes(contents.read(int(header[2]) + 1)[:-1])
     return copy
+
+
+def files_at(ref: str, folder: Path) -> dict[Path, bytes]:
+    """The object name of each file that the folder's repository has at that ref, by its path."""
+    top = _top(folder)
+    tree = _tree(ref, top)
+    listing = _git(top, "ls-tree", "-r", "-z", tree) if tree else b""
+    entries = (line.partition(b"\t") for line in filter(None, listing.split(b"\0")))
+    return {top / os.fsdecode(name): fields.split()[2] for fields, _, name in entries}
+
+
+def content_of(blob: bytes, folder: Path) -> bytes:
+    return _git(_existing(folder), "cat-file", "blob", blob.decode(), check=False)
+
+
+def is_in_repository(folder: Path) -> bool:
+    try:
+        return bool(_top(folder))
+    except (InputError, OperationError):
+        return False
+
+
+def is_ignored(file: Path) -> bool:
+    file = file.resolve()
+    return bool(_git(_existing(file), "check-ignore", "--", str(file), check=False))
+
+
+def _top(folder: Path) -> Path:
+    top = _git(_existing(folder), "rev-parse", "--show-toplevel")
+    return Path(os.fsdecode(top.removesuffix(b"\n"))).resolve()
+
+
+def _existing(folder: Path) -> Path:
+    folder = folder.resolve()
+    return next(path for path in (folder, *folder.parents) if path.is_dir())
 
 
 def _tree(ref: str, start: Path) -> str | None:

@@ -28,6 +28,7 @@ def adopt(
     from kubesynth.cli.arguments import working
     from kubesynth.core.text_files import read_stream, read_text
     from kubesynth.errors import InputError, printable
+    from kubesynth.output.ignoring import keep_input_out_of_git
 
     if state != "-":
         name, text = state, read_text(Path(state))
@@ -46,5 +47,7 @@ def adopt(
         takeovers = take_over(old, name)
     for path in write_adoption(folder, takeovers, old):
         print(f"created {path}")
+    if state != "-":
+        keep_input_out_of_git(Path(state), folder)
     for line in report(takeovers, old, folder):
         print(printable(line))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kubesynth.cli.arguments import Out, Source, working
+from kubesynth.cli.arguments import Source, working
 
 if TYPE_CHECKING:
     from kubesynth.changes.findings import Findings
@@ -22,7 +22,14 @@ class DiffFormat(StrEnum):
 
 def diff(
     source: Source = None,
-    out: Out = Path(),
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="The folder that holds the old cdktf.out and cdk8s.out.",
+            show_default="here, else beside SOURCE",
+        ),
+    ] = None,
     base: Annotated[
         str | None,
         typer.Option(metavar="REF", help="Compare with the output at this git ref, not on disk."),
@@ -50,7 +57,7 @@ def diff(
     """Say what would change in the output, and what that risks.
 
     Needs no cloud access, and writes nothing. Exits 1 if a change loses data or can't apply;
-    warnings and waived risks leave the status at 0.
+    warnings and waived risks leave the status at 0. Exits 2 if it can't find the old output.
     """
     from kubesynth.changes.findings import Findings
     from kubesynth.changes.previous import previous_output
@@ -63,7 +70,8 @@ def diff(
     # What an app prints must not end up in the report.
     with working("Synthesizing"), redirect_stdout(sys.stderr):
         new = render_source(source)
-    findings = Findings.of(previous_output(out, new, base), new, accepted, show_values)
+    previous = previous_output(out, new, base, find_source(source))
+    findings = Findings.of(previous, new, accepted, show_values)
     for note in findings.notes:
         warn(note)
     for id in findings.stale_waivers:

@@ -41,9 +41,10 @@ def init(
         ),
     ] = False,
 ) -> None:
-    """Start a project. Overwrites nothing."""
+    """Start a project. Overwrites nothing, and only adds lines to a .gitignore."""
     from kubesynth.cli.workflow import write_workflow
     from kubesynth.config.starter import project_files, write_project
+    from kubesynth.output.ignoring import keep_input_out_of_git, keep_out_of_git
 
     migration = _migration(from_tfvars, from_helm_values)
     sources = [APP] if python else [APP, CONFIG]
@@ -52,6 +53,11 @@ def init(
         print(f"created {write_workflow(folder, existing[0])}")
         return
     created = write_project(folder, project_files(python, migration))
+    if imported := from_tfvars or from_helm_values:
+        keep_input_out_of_git(imported, folder)
+    if from_helm_values:
+        # The next step of the takeover saves Helm's records, which may hold the token.
+        keep_out_of_git(folder, ["helm-records.yaml"])
     for path in created:
         print(f"created {path}")
     if github_workflow:

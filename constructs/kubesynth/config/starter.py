@@ -13,6 +13,7 @@ from kubesynth.config.file_names import APP, CONFIG
 from kubesynth.config.schema import schema_text
 from kubesynth.errors import InputError, OperationError, warn
 from kubesynth.output.files import GITIGNORE, MANIFEST_DIR, TERRAFORM_DIR
+from kubesynth.output.ignoring import keep_out_of_git, terraform_patterns
 
 if TYPE_CHECKING:
     from kubesynth.config.tfvars.migration import Migration
@@ -63,14 +64,7 @@ KyvernoWaitFor(cluster, "wait-for", kubernetes_version="{DEFAULT_KUBERNETES}", d
 
 project.synth()
 """
-_IGNORED = (
-    ".terraform/",
-    "*.tfstate",
-    "*.tfstate.*",
-    "*.tfvars",
-    "*.tfvars.json",
-    f"{TERRAFORM_DIR}/stacks/*/plan",
-)
+IGNORED = (*terraform_patterns(TERRAFORM_DIR), "*.tfvars", "*.tfvars.json")
 
 
 def project_files(python: bool, migration: "Migration | None") -> dict[str, str]:
@@ -90,7 +84,7 @@ def project_files(python: bool, migration: "Migration | None") -> dict[str, str]
         "sendCrashReports": "false",
     }
     cdk8s = {"language": "python", "app": command, "output": MANIFEST_DIR}
-    ignored = ["# Terraform's state, plans and variables hold secrets.", *_IGNORED]
+    ignored = ["# Terraform's state, plans and variables hold secrets.", *IGNORED]
     return files | {
         "cdktf.json": json.dumps(cdktf, indent=2) + "\n",
         "cdk8s.yaml": yaml.safe_dump(cdk8s, sort_keys=False),
@@ -112,7 +106,10 @@ def write_project(folder: Path, files: dict[str, str]) -> list[Path]:
                     created.append(folder / name)
                     stream.write(text.encode())
             except FileExistsError:
-                _say_what_is_kept(folder / name, source.name)
+                if name == GITIGNORE:
+                    keep_out_of_git(folder, IGNORED)
+                else:
+                    _say_what_is_kept(folder / name, source.name)
     except OSError as error:
         for path in created:
             path.unlink()
@@ -124,11 +121,7 @@ def write_project(folder: Path, files: dict[str, str]) -> list[Path]:
 
 
 def _say_what_is_kept(path: Path, source: str) -> None:
-    if path.name == GITIGNORE:
-        lines = path.read_text(errors="replace").split() if path.is_file() else []
-        if missing := [pattern for pattern in _IGNORED if pattern not in lines]:
-            warn(f"{path} exists and is kept; to keep secrets out of git, add {' '.join(missing)}")
-    elif path.name == _SCHEMA:
+    if path.name == _SCHEMA:
         warn(f"{path} exists and is kept; `kubesynth schema` prints the current one")
     else:
         warn(

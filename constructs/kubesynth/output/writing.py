@@ -15,6 +15,7 @@ from kubesynth.output.files import (
     files_in,
     written_paths,
 )
+from kubesynth.output.ignoring import ignore_states
 from kubesynth.output.planning import plan_tree
 from kubesynth.output.replacing import apply_changes, locked, remove_empty_folders, remove_leftovers
 from kubesynth.output.signals import signals_held
@@ -53,7 +54,9 @@ def _write(output: Output, trees: Mapping[str, Path]) -> None:
     for tree, folder in trees.items():
         paths = [*files_in(output, tree), *written_paths(folder)]
         remove_leftovers({folder, *((folder / path).parent for path in paths)})
-    apply_changes([change for _, plan in plans for change in plan.changes])
+    stacks = trees.get(TERRAFORM_DIR)
+    ignores = ignore_states(files_in(output, TERRAFORM_DIR), stacks) if stacks else []
+    apply_changes([*ignores, *(change for _, plan in plans for change in plan.changes)])
     for folder, plan in plans:
         # The cdktf command removes an old stack's folder itself, and fails if it is gone.
         if not folders_named_by_cli():

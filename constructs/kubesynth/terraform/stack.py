@@ -1,6 +1,7 @@
 """The base of our stacks: portable state, version ranges and plainly named outputs."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import cdktf
@@ -12,7 +13,9 @@ from kubesynth.catalog.providers import (
     TERRAFORM_WITH_S3_CALLER,
     TERRAFORM_WITH_S3_LOCK_FILE,
 )
+from kubesynth.core.component import project_of
 from kubesynth.errors import InputError
+from kubesynth.output.ignoring import ignore_states_of, write_additions
 from kubesynth.terraform.options import SESSION_NAME, S3Backend, StackOptions
 from kubesynth.terraform.providers import add_provider
 
@@ -49,7 +52,11 @@ class Stack(cdktf.TerraformStack):
 
     def ensure_backend_exists(self) -> cdktf.TerraformBackend:
         # cdktf calls this at synth time, so the user can still add a backend of any kind.
-        return ensure_portable_backend(self)
+        backend = ensure_portable_backend(self)
+        if project_of(self) is None:  # The user's own App does the writing.
+            tree = Path(cdktf.App.of(self).outdir)
+            write_additions(ignore_states_of({self.node.id: backend.to_terraform()}, tree))
+        return backend
 
     def _keep_state_in_s3(self, id: str, backend: S3Backend) -> None:
         role = backend.role()

@@ -1,4 +1,4 @@
-"""`--base` reads the previous output from git."""
+"""`diff` finds the previous output, on disk or in git, or fails."""
 
 import shutil
 
@@ -76,3 +76,108 @@ def test_output_behind_a_link_is_not_taken_for_none(tmp_path):
     commit_all(tmp_path)
     with pytest.raises(InputError, match="is a link"):
         previous_output(tmp_path, NEW, "HEAD")
+
+
+def project(folder, output=OLD, name="kubesynth.yaml"):
+    write_output(output, destinations(folder))
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text("clusters: {}")
+    return folder / name
+
+
+@pytest.mark.parametrize("base", [None, "HEAD"])
+@pytest.mark.parametrize("here", [".", "infra/docs", "other"])
+def test_it_is_found_from_another_folder(tmp_path, monkeypatch, here, base):
+    source = project(tmp_path / "infra")
+    project(tmp_path / "other", NEW)
+    (tmp_path / "infra/docs").mkdir()
+    commit_all(tmp_path)
+    monkeypatch.chdir(tmp_path / here)
+    assert previous_output(None, NEW, base, source) == (OLD, [])
+
+
+def test_two_outputs_of_one_source_are_not_guessed_between(tmp_path, monkeypatch):
+    source = project(tmp_path / "infra")
+    write_output(NEW, destinations(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="give the deployed one as --out"):
+        previous_output(None, NEW, None, source)
+
+
+@pytest.mark.parametrize(("old", "new"), [("a", "b/c"), (".", "infra"), ("infra", ".")])
+@pytest.mark.parametrize("output_left_behind", [False, True])
+def test_it_is_found_after_a_move(tmp_path, monkeypatch, old, new, output_left_behind):
+    project(tmp_path / "sibling", NEW)
+    before = project(tmp_path / old)
+    commit_all(tmp_path)
+    before.unlink()
+    if not output_left_behind:
+        write_output({}, destinations(before.parent))
+    source = project(tmp_path / new, NEW, "renamed.yaml")
+    commit_all(tmp_path)
+    monkeypatch.chdir(source.parent)
+    found, [note] = previous_output(None, NEW, "main~1", source)
+    assert found == OLD
+    assert note.startswith("the previous output is the one in ")
+
+
+def test_projects_that_move_together_are_told_apart_or_it_fails(tmp_path):
+    project(tmp_path / "envs/prod")
+    project(tmp_path / "envs/dev", NEW)
+    commit_all(tmp_path)
+    (tmp_path / "envs").rename(tmp_path / "infra")
+    assert previous_output(tmp_path / "infra/prod", NEW, "HEAD").output == OLD
+    (tmp_path / "infra/prod").rename(tmp_path / "infra/live")
+    with pytest.raises(InputError, match=r"may be in \S*envs/dev or \S*envs/prod"):
+        previous_output(tmp_path / "infra/live", NEW, "HEAD")
+
+
+def test_a_first_commit_beside_another_project_is_all_new(tmp_path):
+    project(tmp_path)
+    project(tmp_path / "prod")
+    commit_all(tmp_path)
+    project(tmp_path / "dev")
+    assert previous_output(tmp_path / "dev", OLD, "HEAD").output == {}
+
+
+@pytest.mark.parametrize("ignored", ["*.out", "cdktf.out/", "/infra/cdk8s.out", "cdk.tf.json"])
+@pytest.mark.parametrize("moved", [False, True])
+def test_output_that_git_ignores_fails_it(tmp_path, ignored, moved):
+    (tmp_path / ".gitignore").write_text(ignored)
+    folder = project(tmp_path / "infra").parent
+    commit_all(tmp_path)
+    folder = folder.rename(tmp_path / "new") if moved else folder
+    with pytest.raises(InputError, match="be compared"):
+        previous_output(folder, NEW | OLD, "HEAD")
+
+
+def test_output_that_git_ignored_until_now_fails_it(tmp_path):
+    (tmp_path / ".gitignore").write_text("cdktf.out\n")
+    project(tmp_path)
+    commit_all(tmp_path)
+    (tmp_path / ".gitignore").unlink()
+    with pytest.raises(InputError, match="git ignored it"):
+        previous_output(tmp_path, OLD, "HEAD")
+
+
+def test_deleted_output_is_found_in_git_or_fails_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
+    project(tmp_path)
+    commit_all(tmp_path)
+    shutil.rmtree(tmp_path / "cdktf.out")
+    with pytest.raises(InputError, match="git has it at HEAD"):
+        previous_output(tmp_path, OLD)
+    shutil.rmtree(tmp_path / "cdk8s.out")
+    assert previous_output(tmp_path, NEW).output == OLD
+    commit_all(tmp_path)
+    with pytest.raises(InputError, match="no output of it was found"):
+        previous_output(tmp_path, NEW)
+    shutil.rmtree(tmp_path / ".git")
+    with pytest.raises(InputError, match="no previous output"):
+        previous_output(tmp_path, NEW)
+
+
+def test_a_mistyped_out_names_the_right_one(tmp_path):
+    git(tmp_path, "init", "--quiet")
+    with pytest.raises(InputError, match=f"the one in {tmp_path}"):
+        previous_output(tmp_path / "typo", NEW, None, project(tmp_path))

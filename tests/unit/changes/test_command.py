@@ -10,6 +10,7 @@ from kubesynth.output.files import INDEX, OutputFile
 from kubesynth.output.writing import destinations, write_output
 from tests.support import files_under, run_cli
 from tests.support.diff_outputs import STACK, Verdict, aws, chart
+from tests.support.git_repository import git
 
 APP = """
 from kubesynth import AwsAgentStack, Project
@@ -52,6 +53,7 @@ def test_a_config_file_from_first_run_to_a_warning(tmp_path):
         assert result.returncode == 0, result.stderr
         return result
 
+    git(tmp_path, "init", "--quiet")
     csi = "hcloud_csi: {token_env: TOKEN}"
     first = diff("a", f"{csi}, wait_for: {{}}")
     assert "no previous output" in first.stderr
@@ -104,12 +106,11 @@ def test_a_fresh_checkout_lacks_its_secret_file(tmp_path):
 
 
 @pytest.mark.parametrize("new", [{}, {STACK: OutputFile("{}")}])
-def test_a_listed_stack_that_is_missing_is_named(tmp_path, new):
+def test_a_listed_stack_that_is_missing_fails_it(tmp_path, new):
     write({STACK: OutputFile("{}")} | SECRET, tmp_path)
     (tmp_path / STACK).unlink()
-    assert previous_output(tmp_path, new).notes == [
-        f"{STACK} is not on disk, though {INDEX} lists it, so it is not compared"
-    ]
+    with pytest.raises(InputError, match=f"{STACK} is not on disk, though {INDEX} lists it"):
+        previous_output(tmp_path, new)
 
 
 def test_an_asset_with_carriage_returns_is_no_change(tmp_path):

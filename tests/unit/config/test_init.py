@@ -38,13 +38,12 @@ def test_an_existing_project_is_left_alone(write):
 
 
 def test_other_files_are_kept_and_their_gaps_are_named(write, capsys):
-    mine = {".gitignore": b".terraform/\n", "cdktf.json": b"{}", "app.py": b""}
+    mine = {"cdktf.json": b"{}", "app.py": b""}
     for name, content in mine.items():
         write(content, name)
     init()
     assert files_under(Path()).items() > mine.items()
     warnings = capsys.readouterr().err
-    assert "add *.tfstate " in warnings
     assert "set its app to `kubesynth synth kubesynth.yaml`" in warnings
     assert "commands read app.py by default" in warnings
 

@@ -137,6 +137,7 @@ def _retirement(state: State, cli: str) -> tuple[str, list[str]]:
     gone = [old for old in state.managed if old not in state.free]
     addresses = dict.fromkeys(shlex.quote(_widest_address(old, state.free)) for old in gone)
     commands = [
+        r"printf '\n%s\n' '*.tfstate' '*.tfstate.*' >> .gitignore &&",
         # With -C, a second run can't empty the copy. Nothing is removed unless there is one.
         f"(umask 077 && set -C && {cli} state pull > {_BACKUP}) &&",
         f"{cli} state rm " + " \\\n       ".join(addresses),

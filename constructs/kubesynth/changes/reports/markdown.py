@@ -52,7 +52,7 @@ def markdown_report(findings: Findings) -> str:
     page.add_section("Waived", [_waived(risk, reason) for risk, reason in findings.waived])
     stale = [f"- {code(id)} matches no risk. Remove it." for id in findings.stale_waivers]
     page.add_section("Stale waivers", stale)
-    page.add_section("Not compared", [f"- Note: {prose(note)}." for note in findings.notes])
+    page.add_section("Notes", [f"- Note: {prose(note)}." for note in findings.notes])
     _add_changes(page, findings.changes)
     if page.is_cut:
         page.add("This is cut to fit a comment. `kubesynth diff` prints it all.")
@@ -68,6 +68,8 @@ def _verdict(findings: Findings) -> str:
     }
     found = [f"{count} {name}{'s' * (count > 1)}" for name, count in counts.items() if count]
     title = ", ".join(found) or ("no risks found" if findings.changes else "no changes")
+    if findings.is_first and not found:
+        title = "a new project, with nothing to compare"
     lines = [f"### kubesynth diff: {title}"]
     if findings.errors:
         how = f"To accept one, put its id and your reason in `{WAIVERS_FILE}`."
