@@ -52,8 +52,7 @@ def test_no_other_file_is_removed_even_if_the_index_names_it(out):
         index.write("stacks/old/terraform.tfstate\nstacks/old/.terraform.lock.hcl\n")
         index.write(f"../precious\n{out}/precious\nlink/file\n")
     write_output({}, destinations(out))
-    files = files_under(tmp_path)
-    del files[".gitignore"]
+    (out / ".gitignore").unlink()
     assert files_under(out) == dict.fromkeys([*others, "cdk8s.out/prod/mine.k8s.yaml"], b"mine")
 
 
