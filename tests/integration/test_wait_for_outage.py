@@ -1,7 +1,7 @@
 """While Kyverno is down.
 
-Kyverno copies a policy's rules, match conditions and failure policy into a webhook. These tests
-do the same, and point the webhook at a closed port.
+Kyverno gives a policy that has match conditions a webhook of its own, with the policy's rules,
+conditions and failure policy. These tests do the same, and point the webhook at a closed port.
 """
 
 import pytest
@@ -22,7 +22,7 @@ EXISTING = workload("Deployment", "db:1", "running")
 @pytest.fixture(scope="module")
 def cluster(start_cluster):
     cluster = start_cluster()
-    for name in ("apps", "excluded", "running"):
+    for name in ("apps", "excluded", "kyverno", "running"):
         cluster.create_namespace(name)
     cluster.apply(EXISTING)
     return cluster
@@ -30,7 +30,7 @@ def cluster(start_cluster):
 
 @pytest.fixture(
     scope="module",
-    params=[{}, {"engine": "cluster-policy", "failure_policy": "Fail"}],
+    params=[{}, {"engine": "cluster-policy"}],
     ids=["mutating-policy", "cluster-policy"],
 )
 def outage(cluster, request):
@@ -64,11 +64,15 @@ def outage(cluster, request):
     return cluster
 
 
+def test_a_pod_of_a_workload_that_was_admitted_before_is_refused(outage):
+    assert "failed calling webhook" in dry_run(outage, pod("db:1", "running")).refusal
+
+
 def test_objects_without_the_annotation_are_admitted(outage):
     otherwise_annotated = pod(None)
     otherwise_annotated["metadata"]["annotations"] = {"team": "shop"}
     templates = [workload(kind, None) for kind in TEMPLATE_KINDS]
-    for manifest in [pod(None), pod(""), otherwise_annotated, *templates]:
+    for manifest in [pod(None), pod(None, "kyverno"), pod(""), otherwise_annotated, *templates]:
         assert dry_run(outage, manifest).refusal == ""
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 import signal
 import socket
 import socketserver
@@ -124,7 +125,7 @@ def test_sigterm_ends_it_during_an_attempt(start_wait):
 
 
 @contextlib.contextmanager
-def answering(*answers, client_speaks_first=True):
+def answering(*answers, client_speaks_first=True, address=(LOOPBACK, 0)):
     """A server that gives these answers in turn, and then the last. Yields its port and requests.
 
     Like many proxies, it drops a client that has closed its half of the connection.
@@ -145,7 +146,7 @@ def answering(*answers, client_speaks_first=True):
             requests.append(request)
             self.request.sendall(answer)
 
-    with socketserver.TCPServer((LOOPBACK, 0), Handler) as server:
+    with socketserver.TCPServer(address, Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield server.server_address[1], requests
         server.shutdown()
@@ -206,3 +207,34 @@ def test_a_server_that_never_answers_is_given_up(start_command):
         port = server.getsockname()[1]
         waits = [start_command([LOOPBACK, port, scheme, "", 1]) for scheme in READY]
         assert [ending(wait)[0] for wait in waits] == [1] * len(READY)
+
+
+@pytest.fixture
+def mysql_address():
+    """The port is fixed, so each test takes a loopback address of its own."""
+    return ".".join(["127", *(str(1 + secrets.randbelow(254)) for _ in range(3))]), 3306
+
+
+def test_a_bare_wait_on_mysqls_port_answers_its_greeting(start_command, mysql_address):
+    with socket.create_server(mysql_address) as server:
+        server.settimeout(PATIENCE)
+        process = start_command([*mysql_address, "tcp", "", 0])
+        with server.accept()[0] as connection:
+            connection.sendall(READY["mysql"][0])
+            assert b"kubesynth-wait-for\0" in connection.recv(4096)
+        assert ending(process)[0] == 0
+
+
+def test_a_bare_wait_on_mysqls_port_passes_for_any_answer(start_command, mysql_address):
+    answers = [b"", b"\0" * 5, b"SSH-2.0-x\r\n", HTTP_OK, *NOT_READY["mysql"]]
+    with answering(*answers, client_speaks_first=False, address=mysql_address) as (_, requests):
+        assert ending(start_command([*mysql_address, "tcp", "", 0] * len(answers)))[0] == 0
+    assert requests == [b""] * len(answers)
+
+
+@pytest.mark.parametrize("timeout", [0, 1])
+def test_a_bare_wait_on_mysqls_port_passes_for_silence(start_command, mysql_address, timeout):
+    with socket.create_server(mysql_address) as server:
+        assert ending(start_command([*mysql_address, "tcp", "", timeout]))[0] == 0
+        with server.accept()[0] as connection:
+            assert connection.recv(4096) == b""

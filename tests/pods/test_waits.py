@@ -69,17 +69,20 @@ def test_a_url_waits_for_more_than_an_open_port(space, use_policy):
 
 
 @pytest.mark.parametrize("kind", mysql.SERVERS)
-def test_mysql_blocks_a_pod_for_port_waits_but_not_for_mysql_waits(
-    space, use_policy, tmp_path, kind
-):
-    use_policy(single_container=True)
-    with mysql.running(kind, tmp_path) as address:
+def test_mysql_blocks_a_pod_that_hangs_up_but_none_for_its_waits(space, use_policy, tmp_path, kind):
+    use_policy()
+    with mysql.running(kind, tmp_path) as host:
+        # A blocked pod never gets past the last entry. Each pod has an address of its own.
+        last = f"mysql://{host}"
         space.create(
-            pod("polite", f"mysql://{address}," * 10),
-            pod("abrupt", f"{address}," * 10 + f"mysql://{address}"),
+            pod("bare", f"{host}:3306," * 4 + last), pod("url", f"{last}," * 5), pod("abrupt")
         )
-        space.until_ready("polite")
-        space.until_wait_logs("abrupt", "is blocked because of many connection errors", times=1)
+        space.until_ready("bare", "url", "abrupt")
+        connect = f"nc {host} 3306 -e"
+        hang_ups = (
+            f"{connect} /bin/true; " * 4 + f"sleep 1; {connect} sh -c 'head -c 90 >/tmp/said'"
+        )
+        assert "is blocked" in space.shell("abrupt", f"{hang_ups}; strings /tmp/said")
 
 
 def test_a_pod_sets_its_own_timeout_and_describe_shows_it(space, use_policy):

@@ -37,6 +37,9 @@ WELL_FORMED = {
         "redis://r:6379",
         "mysql://m:3306",
     ],
+    "m:3306,a:1,TCP://tcp:3306,b:33060,c:13306,[::3306]:1,[::1]:3306": [
+        *("m:3306", "a:1", "tcp:3306", "b:33060", "c:13306", "[::3306]:1", "[::1]:3306")
+    ],
     "HTTP://API.shop:8080/Ready": ["http://api.shop:8080/Ready"],
     "a:1 PostgreSQL://pg:6432/app b:2": ["a:1", "postgres://pg:6432", "b:2"],
     "Redis://[::1]/0,redis://[::1]:1/": ["redis://[::1]:6379", "redis://[::1]:1"],
@@ -136,7 +139,7 @@ _entries = st.builds(
     "{}{}:{}".format,
     st.sampled_from(["", "", "tcp://"]),
     _hosts,
-    st.integers(1, 65535) | st.sampled_from([0, 65535, 65536]),
+    st.integers(1, 65535) | st.sampled_from([0, 3306, 65535, 65536]),
 )
 _entries |= st.builds(
     "{}://{}{}{}".format,

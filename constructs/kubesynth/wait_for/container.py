@@ -3,8 +3,8 @@
 It is named `wait-for-<host and port>-<number>`. The numbers start above any that the pod's own
 containers use, so no name is taken twice.
 
-A plain wait is one for a TCP port, with the policy's timeout. It has the short script, and its
-arguments are the host and the port. Any other has the arguments that `entries_script` lists.
+A plain wait is one for a TCP port other than MySQL's, with the policy's timeout. It has the short
+script, and its arguments are the host and the port. Any other has those of `entries_script`.
 """
 
 from typing import Any

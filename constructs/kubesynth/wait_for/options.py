@@ -82,7 +82,7 @@ class WaitForOptions(PolicyChartOptions):
     failure_policy: Annotated[Literal["Fail", "Ignore"], one_of("Fail", "Ignore")] | None = Field(
         default=None,
         description="What annotated pods get while the engine is down: refused (Fail), or admitted "
-        "with no waits (Ignore). Unset, Ignore for cluster-policy and Fail for the others.",
+        "with no waits (Ignore). Unset, Fail. Kyverno's CLI needs Ignore for cluster-policy.",
     )
 
     @rule

@@ -7,10 +7,14 @@ of the connection early, which many HTTP servers and proxies take for a client t
 import struct
 import textwrap
 
-from kubesynth.wait_for.grammar import HTTP, MARKER, TCP
+from kubesynth.wait_for.grammar import DEFAULT_PORTS, HTTP, MARKER, TCP
+
+MYSQL_PORT = DEFAULT_PORTS["mysql"]
 
 _ANSWER_SECONDS = 5
 _GREETING_SECONDS = 300
+# A server that stays silent on MySQL's port delays its bare waits by this long.
+_BARE_GREETING_SECONDS = 10
 _USER = MARKER.encode()
 
 
@@ -64,17 +68,17 @@ esac
 """
 
 # To hang up in the handshake counts towards max_connect_errors, and a refused login doesn't.
-# So it waits long for a stalled server's greeting (kind 10), logs in with no password, and
+# So it waits up to $1 seconds for the server's greeting (kind 10), logs in with no password, and
 # answers each request for another method (254) or for more (1). Ed25519 insists on 64 bytes.
-_MYSQL = rf"""
+_MYSQL_HANDSHAKE = rf"""
 packet() {{
   set -- `receive 5 $1 | od -An -tu1`
   kind= answer=
   if [ "$2,$3" = 0,0 ]; then kind=$5; let size=$1-1; answer=`receive $size | printable`; fi
 }}
-if [ "$timeout" -gt 0 ] && [ "$timeout" -lt {_GREETING_SECONDS} ]
-then packet "$timeout"; else packet {_GREETING_SECONDS}; fi
-if [ "$kind" = 10 ]; then
+mysql_handshake() {{
+  if [ "$timeout" -gt 0 ] && [ "$timeout" -lt $1 ]; then packet "$timeout"; else packet $1; fi
+  [ "$kind" = 10 ] || return 1
   {_send(_mysql_login())}
   for number in 3 5 7; do
     packet
@@ -84,11 +88,19 @@ if [ "$kind" = 10 ]; then
     *) break ;;
     esac
   done
-  exit 0
-fi
+  return 0
+}}
 """
 
-_DIALOGUES = {TCP: "exit 0", HTTP: _HTTP, "redis": _REDIS, "postgres": _POSTGRES, "mysql": _MYSQL}
+# The connection is enough, whatever the server says. On other ports, listening for a greeting would
+# delay every wait for a server whose clients speak first.
+_TCP = f"""
+case $address in *:{MYSQL_PORT}) mysql_handshake {_BARE_GREETING_SECONDS} ;; esac
+exit 0
+"""
+_MYSQL = f"mysql_handshake {_GREETING_SECONDS} && exit 0"
+
+_DIALOGUES = {TCP: _TCP, HTTP: _HTTP, "redis": _REDIS, "postgres": _POSTGRES, "mysql": _MYSQL}
 
 DIALOGUE = "\n".join(
     [
@@ -96,6 +108,7 @@ DIALOGUE = "\n".join(
         "trap '' PIPE",
         f'receive() {{ timeout "${{2:-{_ANSWER_SECONDS}}}" dd bs=1 count="$1" 2>/dev/null; }}',
         "printable() { tr -c ' -~' ' '; }",
+        _MYSQL_HANDSHAKE.strip(),
         "case $scheme in",
         *(
             f"{scheme})\n{textwrap.indent(steps.strip(), '  ')}\n  ;;"

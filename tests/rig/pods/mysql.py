@@ -4,7 +4,7 @@ import contextlib
 
 from tests.rig.pods import NODE_IP
 from tests.rig.pods.programs import DEBIAN, node_environment
-from tests.rig.processes import Server, free_port
+from tests.rig.processes import Server
 from tests.rig.tools import installed, run, tool
 
 
@@ -38,12 +38,11 @@ SERVERS = {
 
 @contextlib.contextmanager
 def running(kind, folder):
-    """Yields the server's `host:port`."""
+    """Yields the server's host. The rig's network is its own, so the usual port is free."""
     command, env, account = SERVERS[kind](folder)
     (folder / "account.sql").write_text(f"{account}\n")
-    port = free_port()
-    command += [f"--bind-address={NODE_IP}", f"--port={port}", f"--socket={folder}/socket"]
+    command += [f"--bind-address={NODE_IP}", "--port=3306", f"--socket={folder}/socket"]
     command += ["--max-connect-errors=2", f"--init-file={folder}/account.sql"]
     with Server(command, env=env, log=folder / "server.log") as server:
         server.wait_until(lambda: "ready for connections" in server.log.read_text())
-        yield f"{NODE_IP}:{port}"
+        yield NODE_IP

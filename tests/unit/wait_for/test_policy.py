@@ -60,7 +60,7 @@ def test_kyverno_is_told_not_to_extend_the_mutation_to_controllers():
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("asked", [None, "Fail", "Ignore"])
 def test_no_policy_fails_closed_without_match_conditions(engine, asked):
-    expected = asked or ("Ignore" if engine == "cluster-policy" else "Fail")
+    expected = asked or "Fail"
     for policy in policy_objects(engine=engine, failure_policy=asked):
         if not policy["kind"].endswith("Binding"):
             webhook = policy["spec"].get("webhookConfiguration", policy["spec"])

@@ -4,6 +4,7 @@ import json
 
 from kubesynth.wait_for import container, grammar
 from kubesynth.wait_for.options import WaitForOptions
+from kubesynth.wait_for.protocols import MYSQL_PORT
 
 ENTRY_TEXT = f"r'[^{grammar.SEPARATORS}]+'"
 
@@ -28,7 +29,7 @@ def parsed(pod: str) -> dict[str, str]:
 def wanted(options: WaitForOptions) -> dict[str, str]:
     """The variables that end in `args`, the arguments of each container that the pod must have."""
     ports = {scheme: str(port) for scheme, port in grammar.DEFAULT_PORTS.items()}
-    plain = f"variables.schemes[n] == '{grammar.TCP}' && variables.timeoutText == ''"
+    plain = f"p[2] == '{grammar.TCP}' && p[1] != '{MYSQL_PORT}' && variables.timeoutText == ''"
     if options.single_container:
         args = "[variables.parts.map(p, p.join(' ')).join(' ').split(' ')]"
     elif container.allows_plain_waits(options):

@@ -64,10 +64,10 @@ def manifests(options: WaitForOptions) -> list[Manifest]:
 def _policy(
     options: WaitForOptions, policy: Policy, rules: list[Manifest], conditions: list[Manifest]
 ) -> Manifest:
-    # Fail needs match conditions, or an outage of Kyverno would block every pod. It is not the
-    # default, because the Kyverno CLI crashes on a ClusterPolicy that has them.
-    webhook: Manifest = {"failurePolicy": options.failure_policy or "Ignore"}
-    if options.failure_policy == "Fail":
+    # Match conditions get the policy a webhook of its own. Without them, Fail would block every pod
+    # in an outage. Ignore does without, since Kyverno's CLI crashes on a policy that has them.
+    webhook: Manifest = {"failurePolicy": options.failure_policy or "Fail"}
+    if options.failure_policy != "Ignore":
         webhook["matchConditions"] = conditions
     no_autogen = {"pod-policies.kyverno.io/autogen-controllers": "none"}
     return {

@@ -2,6 +2,7 @@
 
 from kubesynth.wait_for import container, grammar
 from kubesynth.wait_for.options import WaitForOptions
+from kubesynth.wait_for.protocols import MYSQL_PORT
 
 
 def _annotation(key: str) -> str:
@@ -39,7 +40,10 @@ def variables(options: WaitForOptions) -> dict[str, str]:
     if options.single_container:
         lines = rewritten(lines, (",", " "))
     elif container.allows_plain_waits(options):
-        plain = rewritten(lines, (rf" {grammar.TCP}  \d+", ""))
+        # RE2 can't look behind, so the entries that must stay whole are hidden for one step.
+        mysql = f" {MYSQL_PORT} {grammar.TCP} "
+        hidden = mysql.upper()
+        plain = rewritten(lines, (mysql, hidden), (rf" {grammar.TCP}  \d+", ""), (hidden, mysql))
         lines = f"({text} == '' && {plain}) || {lines}"
     return {
         "entries": f"split(regex_replace_all('[{grammar.SEPARATORS}]+', "
