@@ -32,7 +32,7 @@ def cluster(start_cluster):
 def deps(cluster, *args, user="admin"):
     env = {"KUBECONFIG": str(cluster.kubeconfig_for(user))}
     result = run_cli("deps", "--live", *args, env=env)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == int("error: " in result.stderr), result.stderr
     return result
 
 
@@ -99,3 +99,11 @@ def test_pods_without_their_waits_and_the_original_policy(cluster):
     cluster.apply(doubled, original | {"spec": {"rules": [{"mutate": {"foreach": [mutation]}}]}})
     assert findings(cluster, "two-policies") == [f"ClusterPolicy {NAME}", "Pod doubled"]
     assert findings(cluster, "two-policies", READER) == ["Pod doubled"]
+
+
+def test_a_wait_for_a_service_that_the_cluster_lacks_fails(cluster):
+    cluster.create_namespace("typo")
+    cluster.apply(workload("web", "gone:80", namespace="typo"))
+    result = deps(cluster, "--only-namespace=typo")
+    assert result.returncode == 1
+    assert "error: Deployment typo/web: waits for gone:80" in result.stderr

@@ -75,7 +75,7 @@ def deps(
         typer.Option("--remote-bases", help="Let kustomize fetch what is not on this machine."),
     ] = False,
 ) -> None:
-    """Print the wait-for graph, and fail on malformed annotations and cycles."""
+    """Print the wait-for graph, and fail on a wait that is refused, never happens or never ends."""
     from kubesynth.graph.findings import note
     from kubesynth.graph.objects import dotted_namespace
     from kubesynth.graph.report import Question, Report
@@ -93,7 +93,9 @@ def deps(
         manifests.findings.append(note("-n is no filter; --only-namespace shows one namespace"))
 
     only = [name for each in only_namespace or [] for name in each.split(",")]
-    question = Question(namespace, cluster_domain, only, dependents_of, suggest, tcp_only, context)
+    question = Question(
+        namespace, cluster_domain, only, dependents_of, suggest, tcp_only, context, live
+    )
     report = Report(manifests, question)
     if output_format is Format.JSON:
         typer.echo(report.as_json())

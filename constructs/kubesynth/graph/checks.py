@@ -3,35 +3,54 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import lru_cache
+from typing import NamedTuple
 
 from kubesynth.graph.findings import NOT_INSPECTED, Finding
+from kubesynth.graph.mentions import is_lost
 from kubesynth.graph.model import Dependency, Graph, is_entry
-from kubesynth.graph.objects import Ref, Resource
-from kubesynth.graph.services import is_service
+from kubesynth.graph.objects import Ref, Resource, dig, dig_list
+from kubesynth.graph.services import Service, is_service
 from kubesynth.graph.spelling import Spelling
 from kubesynth.graph.workloads import Workload
 from kubesynth.wait_for.grammar import (
     ANNOTATION,
+    TCP,
     TIMEOUT_ANNOTATION,
     MalformedTimeout,
     parse_timeout,
     split_entries,
 )
+from kubesynth.wait_for.protocols import MYSQL_PORT
+
+_OWN_POD = ("localhost", "127.0.0.1", "::1")
 
 
-def check(graph: Graph) -> list[Finding]:
-    """Warnings, then errors."""
-    found = list(_duplicates(graph))
+class _Fault(NamedTuple):
+    code: str
+    message: str
+    is_certain: bool = False
+
+
+def check(graph: Graph, *, is_live: bool = False) -> list[Finding]:
+    """Files may be a part of what is deployed, so only a live graph shows what is missing."""
+    found = [*_duplicates(graph), *_annotated_services(graph)]
     spelling = Spelling(graph.resolver.services)
-    problems: list[tuple[Ref, str, str]] = []
+    faults: list[tuple[Ref, _Fault]] = []
     for ref, workload in graph.workloads.items():
-        problems += [(ref, "misplaced-annotation", text) for text in _misplaced(workload)]
-        for dependency in graph.dependencies[ref]:
-            problems += [(ref, code, text) for code, text in _unknown(dependency, graph, spelling)]
-    problems += _malformed(graph)
+        faults += [(ref, _Fault("misplaced-annotation", text)) for text in _misplaced(workload)]
+        for each in graph.dependencies[ref]:
+            if each.service:
+                endless = _known_service(each, each.service, is_live)
+            else:
+                endless = _no_service(each, workload, graph, spelling, is_live)
+            faults += [
+                (ref, fault._replace(message=f"waits for {each.endpoint}, {fault.message}"))
+                for fault in endless
+            ]
+    faults += [(ref, _Fault(code, message)) for ref, code, message in _malformed(graph)]
     found += [
-        Finding(code, ref, message, graph.workloads[ref].resource.location)
-        for ref, code, message in problems
+        Finding(code, ref, message, graph.workloads[ref].resource.location, is_certain=is_certain)
+        for ref, (code, message, is_certain) in faults
     ]
     for cycle in graph.deadlocks(graph.workloads):
         message = f"a cold start deadlocks on {describe_cycle(cycle)}; remove one of these waits"
@@ -50,7 +69,17 @@ def stray_annotations(workload: Workload) -> dict[str, object]:
     places = [(*path[:depth], "metadata", "annotations") for depth in range(0, len(path), 2)]
     values = {".".join(p): workload.resource.mapping(*p).get(ANNOTATION) for p in places}
     effective = workload.pod_annotations.get(ANNOTATION)
-    return {place: value for place, value in values.items() if value and value != effective}
+    return {place: value for place, value in values.items() if is_lost(value, [effective])}
+
+
+def _annotated_services(graph: Graph) -> Iterator[Finding]:
+    """kustomize's commonAnnotations reach Services too, and then also the pods."""
+    effective = {str(each.pod_annotations.get(ANNOTATION)) for each in graph.workloads.values()}
+    for service in (each.resource for each in graph.resolver.services.values()):
+        value = service.annotations.get(ANNOTATION)
+        if str(value) not in effective and is_lost(value, effective):
+            message = f"no pod gets {ANNOTATION} from a Service; move it to a pod template"
+            yield Finding("misplaced-annotation", service.ref, message, service.location)
 
 
 def _misplaced(workload: Workload) -> Iterator[str]:
@@ -95,26 +124,65 @@ def _lacks_only_variables(annotation: object) -> bool:
     return others != entries and all(map(is_entry, others))
 
 
-def _unknown(dependency: Dependency, graph: Graph, spelling: Spelling) -> Iterator[tuple[str, str]]:
-    endpoint, target, service = dependency.endpoint, dependency.route[-1], dependency.service
-    if service is not None:
-        if not service.accepts(endpoint.port):
-            ports = ", ".join(service.tcp_ports) or "none"
-            message = f"{service.resource.ref} has no such TCP port (it has: {ports})"
-            yield "unknown-port", f"waits for {endpoint}, but {message}; use one that it has"
-    elif target.in_cluster:
+def _known_service(dependency: Dependency, service: Service, is_live: bool) -> Iterator[_Fault]:
+    ref, port = service.resource.ref, dependency.endpoint.port
+    if service.external_name:
+        message = f"but {ref} is an alias in a chain that leads nowhere; correct its externalName"
+        yield _Fault("unknown-service", message, is_certain=True)
+    elif not service.accepts(port):
+        ports = ", ".join(service.tcp_ports) or "none"
+        message = f"but {ref} has no such TCP port (it has: {ports}); use one that it has"
+        # A port that is no number is a variable, which may stand for this one.
+        yield _Fault("unknown-port", message, all(map(str.isdigit, service.tcp_ports)))
+    elif is_live and service.resource.spec.get("selector") and not service.workloads:
+        yield _Fault("no-server", f"but {ref} selects no pod or workload; check its selector")
+    elif dependency.entry.scheme == TCP and port != MYSQL_PORT and _is_mysqls(service, port):
+        message = f"which can get its host blocked by MySQL; write mysql://{dependency.endpoint}"
+        yield _Fault("bare-mysql", message)
+
+
+def _is_mysqls(service: Service, port: int) -> bool:
+    return any(
+        each.get(key) in (MYSQL_PORT, "mysql", "mariadb")
+        for each in service.resource.mappings("spec", "ports")
+        if each.get("port") == port
+        for key in ("targetPort", "name", "appProtocol")
+    )
+
+
+def _no_service(
+    dependency: Dependency, workload: Workload, graph: Graph, spelling: Spelling, is_live: bool
+) -> Iterator[_Fault]:
+    (host, port), target, pod = dependency.endpoint, dependency.route[-1], workload.pod_spec
+    if any(host in dig_list(each, "hostnames") for each in dig_list(pod, "hostAliases")):
+        return
+    if target.in_cluster:
         name, _, namespace = target.name.rpartition(".")
-        fix = spelling.suggest(target.name) or "check the name and namespace"
+        fix = spelling.suggest(target.name)
+        may_be_domain = host == target.name and namespace not in graph.resolver.namespaces
+        # As in example.de, two letters may be a country's.
+        is_certain = is_live and not (may_be_domain and len(namespace) == 2 and not fix)
+        fix = fix or "check the name and namespace"
         if release := graph.likely_release(target):
             fix = f"if the chart of {release} makes it, add --live or the rendered chart"
-        message = f"there is no Service {namespace}/{name}"
-        yield "unknown-service", f"waits for {endpoint}, but {message}; {fix}"
+        elif is_live and may_be_domain:
+            fix += f" (a host outside the cluster is written {host}.:{port})"
+        message = f"but there is no Service {namespace}/{name}; {fix}"
+        yield _Fault("unknown-service", message, is_certain and not release)
     elif domain := other_cluster_domain(dependency):
-        yield (
+        yield _Fault(
             "unknown-service",
-            f"waits for {endpoint}, which is not under {graph.resolver.cluster_domain}; "
+            f"which is not under {graph.resolver.cluster_domain}; "
             f"check the name, or pass --cluster-domain {domain}",
         )
+    elif host in _OWN_POD and not pod.get("hostNetwork"):
+        for each in dig_list(pod, "containers"):
+            if any(dig(own, "containerPort") == port for own in dig_list(each, "ports")):
+                yield _Fault(
+                    "cycle",
+                    f"but its own container {dig(each, 'name')} starts only after the wait; "
+                    "remove the wait, or make that container a native sidecar",
+                )
 
 
 def other_cluster_domain(dependency: Dependency) -> str:

@@ -10,7 +10,8 @@ NOT_INSPECTED = "not-inspected"
 NOTE = "note"
 NOTHING = Ref("", "", "")
 
-_SEVERITIES = {"malformed-annotation": "error", "cycle": "error", NOTE: "note"}
+# Each of these is a wait that is refused, never happens or never ends.
+_ERRORS = ("malformed-annotation", "misplaced-annotation", "doubled-key", "not-injected", "cycle")
 _FILE = "File"
 _MOST_NAMES = 5
 
@@ -22,10 +23,14 @@ class Finding:
     message: str
     location: str = ""
     also_concerns: tuple[Ref, ...] = ()
+    # For the codes that are an error only when the input leaves no doubt.
+    is_certain: bool = False
 
     @property
     def severity(self) -> str:
-        return _SEVERITIES.get(self.code, "warning")
+        if self.code == NOTE:
+            return NOTE
+        return "error" if self.is_certain or self.code in _ERRORS else "warning"
 
     def __str__(self) -> str:
         subject = "" if self.subject.kind in (_FILE, "") else str(self.subject)
@@ -37,8 +42,8 @@ def note(message: str) -> Finding:
     return Finding(NOTE, NOTHING, message)
 
 
-def about_file(path: Path | str, message: str, code: str = NOT_INSPECTED) -> Finding:
-    return Finding(code, Ref("", str(path), _FILE), message, str(path))
+def about_file(path: Path | str, message: str) -> Finding:
+    return Finding(NOT_INSPECTED, Ref("", str(path), _FILE), message, str(path))
 
 
 def some_of(names: list[str]) -> str:

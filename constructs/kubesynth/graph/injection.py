@@ -16,10 +16,13 @@ _REPLACE_IT = "delete the original, as docs/guides/taking-over.md describes"
 def check_injection(graph: Graph) -> Iterator[Finding]:
     yield from _two_policies(graph.resources)
     for ref, workload in graph.workloads.items():
+        location = workload.resource.location
+        if graph.dependencies[ref] and _is_windows(workload.pod_spec):
+            message = f"the policy gives a Windows pod no wait; remove {ANNOTATION}"
+            yield Finding("not-injected", ref, message, location)
         pods = [pod for pod in workload.pods or [workload.resource] if _should_wait(pod)]
         bare = [pod.ref.name for pod in pods if not _has_our_wait(pod) and not _has_original(pod)]
         doubled = [pod.ref.name for pod in pods if _has_our_wait(pod) and _has_original(pod)]
-        location = workload.resource.location
         if bare:
             message = (
                 f"no wait was injected into the annotated pod {some_of(bare)}; check that the "
@@ -66,11 +69,14 @@ def _two_policies(resources: Iterable[Resource]) -> Iterator[Finding]:
 
 
 def _should_wait(pod: Resource) -> bool:
-    """Only a pod that a cluster admitted has a uid. The policy leaves Windows pods alone."""
+    """Only a pod that a cluster admitted has a uid."""
     spec = dig(pod.data, "spec")
-    systems = (dig(spec, "os", "name"), dig(spec, "nodeSelector", "kubernetes.io/os"))
     is_admitted = pod.kind == "Pod" and dig(pod.data, "metadata", "uid") and spec
-    return bool(is_admitted) and is_annotated(pod) and "windows" not in systems
+    return bool(is_admitted) and is_annotated(pod) and not _is_windows(spec)
+
+
+def _is_windows(spec: object) -> bool:
+    return "windows" in (dig(spec, "os", "name"), dig(spec, "nodeSelector", "kubernetes.io/os"))
 
 
 def _has_our_wait(pod: Resource) -> bool:

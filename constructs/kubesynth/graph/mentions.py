@@ -1,12 +1,12 @@
 """Finds the annotation in data of any shape, such as a chart's values or a patch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from kubesynth.core.reading.documents import read_documents
 from kubesynth.errors import InputError, OptionPath
 from kubesynth.graph.objects import descend, dig_text
-from kubesynth.wait_for.grammar import ANNOTATION
+from kubesynth.wait_for.grammar import ANNOTATION, split_entries
 
 # As a key, as Helm's --set escapes it, and as a JSON patch's path does.
 _SPELLINGS = (ANNOTATION, ANNOTATION.replace(".", "\\."), ANNOTATION.replace("/", "~1"))
@@ -54,3 +54,9 @@ def _in_text(text: str, place: OptionPath, depth: int) -> Iterator[tuple[OptionP
             yield place, UNREADABLE
         else:
             yield from annotation_values(value, place, depth + 1)
+
+
+def is_lost(stray: object, effective: Iterable[object]) -> bool:
+    """Whether a value that no pod gets has an entry that none of the pods' own values has."""
+    entries = set(split_entries(str(stray or "")))
+    return bool(entries) and bool(entries.difference(*(split_entries(str(e)) for e in effective)))

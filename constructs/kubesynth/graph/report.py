@@ -9,7 +9,7 @@ from kubesynth.graph.checks import check
 from kubesynth.graph.clients import patches
 from kubesynth.graph.clients.entries import Candidate
 from kubesynth.graph.clients.suggestions import Advice, advise
-from kubesynth.graph.findings import Finding, note
+from kubesynth.graph.findings import NOT_INSPECTED, Finding, note
 from kubesynth.graph.injection import check_injection, policy_without_urls
 from kubesynth.graph.manifests import Manifests
 from kubesynth.graph.model import Graph
@@ -31,6 +31,7 @@ class Question:
     suggest: bool = False
     tcp_only: bool = False
     context: str | None = None
+    is_live: bool = False
 
 
 class Report:
@@ -42,7 +43,8 @@ class Report:
         if question.dependents_of is not None:
             subject = find_subject(graph, question.dependents_of, question.namespace)
         self._view = select(graph, question.only_namespaces, subject)
-        self._found = [*manifests.findings, *made.findings, *check(graph), *check_injection(graph)]
+        found = [*manifests.findings, *made.findings, *check(graph, is_live=question.is_live)]
+        self._found = _failing_if_blind([*found, *check_injection(graph)], graph)
         self._advice = self._advise(graph, question) if question.suggest else None
 
     @property
@@ -94,3 +96,14 @@ class Report:
         return (not namespaces or wait.waiter.namespace in namespaces) and (
             not subject or subject.is_reached_by(wait.uses[0])
         )
+
+
+def _failing_if_blind(found: list[Finding], graph: Graph) -> list[Finding]:
+    """A run that skipped something, and read the waits of no workload, has checked nothing."""
+    skipped = {each.subject for each in found if each.code == NOT_INSPECTED}
+    if not skipped or any(waits or ref not in skipped for ref, waits in graph.dependencies.items()):
+        return found
+    return [
+        note("no workload was inspected, so what was skipped is an error"),
+        *(replace(each, is_certain=True) if each.code == NOT_INSPECTED else each for each in found),
+    ]

@@ -11,7 +11,7 @@ from kubesynth.graph.workloads import Workload
 
 DEFAULT_CLUSTER_DOMAIN = "cluster.local"
 # `example.com` has the shape of `service.namespace`. These endings mean a domain, unless the
-# input has a namespace of that name. They decide only whether to warn of an unknown Service.
+# input has a namespace of that name. They decide only whether to report an unknown Service.
 _DOMAINS = {"com", "net", "org", "io", "cloud", "internal", "local", "lan", "corp"}
 _STATEFUL_POD = re.compile(r"(.+)-\d+")
 _MOST_ALIASES = 16  # Resolvers give up on a longer chain of CNAMEs.
@@ -53,12 +53,12 @@ class Resolver:
         self.cluster_domain = cluster_domain.lower().strip(".")
         self.services: dict[str, Service] = {}
         self._by_address: dict[str, str] = {}
-        self._namespaces = {ref.namespace for ref in workloads}
+        self.namespaces = {ref.namespace for ref in workloads}
         selectable = _LabelIndex(workloads)
         for resource in filter(is_service, resources):
             name = f"{resource.ref.name}.{resource.ref.namespace}"
             self.services[name] = Service(resource, selectable.selected_by(resource))
-            self._namespaces.add(resource.ref.namespace)
+            self.namespaces.add(resource.ref.namespace)
             if address := resource.spec.get("clusterIP"):
                 self._by_address[str(address)] = name
 
@@ -102,7 +102,7 @@ class Resolver:
         parent = ".".join(rest if len(rest) > 1 else [*rest, namespace])
         if _STATEFUL_POD.fullmatch(first) and parent in self.services:
             return parent
-        if len(rest) == 1 and (rest[0] in self._namespaces or rest[0] not in _DOMAINS):
+        if len(rest) == 1 and (rest[0] in self.namespaces or rest[0] not in _DOMAINS):
             return host
         return None
 

@@ -11,8 +11,9 @@ from kubesynth.wait_for.grammar import ANNOTATION, TIMEOUT_ANNOTATION
 from tests.support.graph_objects import graph_of, service, workload
 
 
-def findings(*objects):
-    return [(each.severity, each.code, each.message) for each in check(graph_of(*objects))]
+def findings(*objects, is_live=False):
+    found = check(graph_of(*objects), is_live=is_live)
+    return [(each.severity, each.code, each.message) for each in found]
 
 
 def served(**waits):
@@ -74,11 +75,63 @@ def test_a_cycle_with_another_way_in_is_no_deadlock():
         ("dns:53", "unknown-port", "(it has: none)"),
     ],
 )
-def test_unknown_services_and_ports_are_warnings(entry, code, words):
+def test_in_files_only_an_unknown_port_is_an_error(entry, code, words):
     udp = service("dns", ports=[{"port": 53, "protocol": "UDP"}])
     [found] = findings(service("mysql", "dbaas", 3306), udp, workload("app", entry))
-    assert found[:2] == ("warning", code)
+    assert found[:2] == ("error" if code == "unknown-port" else "warning", code)
     assert words in found[2]
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        *((f"{host}:80", "error") for host in ("gone", "gone.shop", "gone.away", "api.sho")),
+        ("gone.db.svc:80", "error"),
+        ("example.de:80", "warning"),
+        ("api.shop.svc.k8s.corp:80", "warning"),
+        ("deserted:80", "warning"),
+        *((f"{host}:80", None) for host in ("api", "gone.away.", "aliased", "by-hand")),
+    ],
+)
+def test_a_cluster_shows_what_is_missing(entry, expected):
+    app = workload("app", entry)
+    app["spec"]["template"]["spec"]["hostAliases"] = [{"ip": "10.0.0.1", "hostnames": ["aliased"]}]
+    others = [*served(api=None), service("deserted"), service("by-hand", selector=None)]
+    found = findings(app, *others, is_live=True)
+    assert [severity for severity, _, _ in found] == ([expected] if expected else [])
+
+
+def test_a_port_that_is_a_variable_leaves_a_doubt():
+    [found] = findings(service("db", port="${PORT}"), workload("app", "db:80"))
+    assert found[:2] == ("warning", "unknown-port")
+
+
+def test_a_loop_of_aliases_never_ends():
+    alias = service("db", type="ExternalName", externalName="db.shop.svc.cluster.local")
+    [found] = findings(alias, workload("app", "db:80"))
+    assert found[:2] == ("error", "unknown-service")
+
+
+@pytest.mark.parametrize(("place", "codes"), [("containers", ["cycle"]), ("initContainers", [])])
+def test_a_wait_for_the_pods_own_container(place, codes):
+    app = workload("app", "localhost:5432")
+    app["spec"]["template"]["spec"][place] = [{"name": "proxy", "ports": [{"containerPort": 5432}]}]
+    assert [code for _, code, _ in findings(app)] == codes
+
+
+def test_a_bare_wait_for_mysql_on_another_port():
+    ports = [{"port": 3307, "targetPort": 3306}, {"port": 3306, "name": "mysql"}, {"port": 9104}]
+    app = workload("app", "db:3307,mysql://db:3307,db:3306,db:9104")
+    [(severity, code, message)] = findings(service("db", ports=ports), app)
+    assert (severity, code) == ("warning", "bare-mysql")
+    assert message.endswith("write mysql://db:3307")
+
+
+def test_an_annotation_on_a_service_counts_unless_a_pod_has_it_too():
+    marked = service("app")
+    marked["metadata"]["annotations"] = {ANNOTATION: "db.example.com:1"}
+    assert findings(marked, workload("app"))[0][:2] == ("error", "misplaced-annotation")
+    assert findings(marked, workload("app", "db.example.com:1")) == []
 
 
 def test_external_hosts_and_headless_ports_are_not_warned_of():
@@ -93,11 +146,11 @@ def test_annotations_that_no_pod_gets():
     label, typo = workload("c"), workload("d")
     label["spec"]["template"]["metadata"]["labels"][ANNOTATION] = "db"
     typo["spec"]["template"]["metadata"]["annotations"]["dependency.kyverno.io/wait_for"] = "db:1"
-    both = workload("e", "db.example.com:1", meta=marked)
+    both = workload("e", "mq.example.com:1, db.example.com:1", meta=marked)
 
     found = findings(workload("a", meta=marked), cron, label, typo, both)
 
-    assert {each[:2] for each in found} == {("warning", "misplaced-annotation")}
+    assert {each[:2] for each in found} == {("error", "misplaced-annotation")}
     on_workload, on_job, as_label, misspelt = (each[2] for each in found)
     assert on_workload.endswith("move it to spec.template.metadata.annotations")
     assert "is in spec.jobTemplate.metadata.annotations" in on_job

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.support import ROOT, run_cli, run_python
-from tests.support.deps_reports import write
+from tests.support.deps_reports import helm_release, write
 from tests.support.docs import page_text
 from tests.support.graph_objects import service, workload
 
@@ -37,9 +37,27 @@ def test_the_docs_show_what_the_flags_print(page, arguments):
 
 
 def test_strict_fails_on_what_was_not_inspected_until_it_is_excluded(tmp_path):
-    write(tmp_path, {"db.yaml": service("db"), "tools/tsconfig.json": "{ // a comment\n]"})
+    write(tmp_path, {"db.yaml": workload("db"), "tools/tsconfig.json": "{ // a comment\n]"})
     flags = ([], ["--strict"], ["--strict", "--exclude", "tools"])
     assert [run_cli("deps", tmp_path, *each).returncode for each in flags] == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"db.yaml": service("db"), "app.yaml": "kind: {{ .Kind }}\n{{ end }}"},
+        {"wiki.yaml": helm_release(valuesFrom=[{"kind": "Secret", "name": "values"}])},
+    ],
+)
+def test_a_run_that_inspected_no_workload_fails_on_what_it_skipped(tmp_path, files):
+    result = run_cli("deps", write(tmp_path, files), "-o", "json")
+    [finding] = json.loads(result.stdout)["findings"]
+    assert (result.returncode, finding["severity"], finding["code"]) == (
+        1,
+        "error",
+        "not-inspected",
+    )
+    assert "no workload was inspected" in result.stderr
 
 
 def test_json_of_piped_manifests_that_name_no_namespace():
@@ -75,6 +93,8 @@ def test_exit_status():
     assert cycle.returncode == 1
     assert cycle.stdout == "Deployment shop/a\n└── a:80 -> Deployment shop/a (see above)\n"
     assert deps(workload("a", "db")).returncode == 1
+    assert deps(service("db"), workload("a", "db:1")).returncode == 1
+    assert deps(service("db")).returncode == 0
     assert deps(workload("a", "db:1"), args=["--strict"]).returncode == 1
 
 

@@ -23,12 +23,12 @@ def test_the_original_policy_beside_ours(engine):
     assert codes(report_of(ORIGINAL, *ours)) == expected
 
 
-def test_only_an_admitted_linux_pod_must_have_its_waits():
+def test_an_admitted_pod_must_have_its_waits_and_a_windows_pod_never_will():
     def pod(meta, **spec):
         made = workload("web", "db.example.com:1", "Pod", meta=meta)
         return made | {"spec": made["spec"] | spec}
 
     own = {"name": "wait-for-db", "command": ["sh", "-c", "until nc -z db 1; do :; done"]}
     assert codes(report_of(pod({"uid": "1"}, initContainers=[own]))) == ["not-injected"]
-    assert codes(report_of(pod({"uid": "1"}, os={"name": "windows"}))) == []
+    assert codes(report_of(pod({"uid": "1"}, os={"name": "windows"}))) == ["not-injected"]
     assert codes(report_of(pod({}))) == []

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kubesynth.core.text_files import read_text
 from kubesynth.errors import InputError, Problem
-from kubesynth.graph.findings import NOTE, Finding, about_file
+from kubesynth.graph.findings import Finding, about_file
 from kubesynth.graph.manifests import Manifests, parse_manifests
 from kubesynth.graph.model import Graph
 from kubesynth.graph.repository.kustomize import (
@@ -90,8 +90,8 @@ class Repository:
                 if file.parent not in kustomized:
                     found.add(self.keep(file, self._read_file(file, top)))
                 elif _has_wait(file):
-                    message = "has a wait, but no kustomization lists it, so it is left out"
-                    found.findings.append(about_file(file, message, NOTE))
+                    message = "has a wait, but no kustomization lists it; list it, or --exclude it"
+                    found.findings.append(about_file(file, message))
             except InputError as error:
                 problems += error.problems
         if problems:

@@ -13,7 +13,7 @@ from kubesynth.core.reading.documents import read_documents
 from kubesynth.core.text_files import read_text
 from kubesynth.errors import InputError, OptionPath
 from kubesynth.graph.findings import NOT_INSPECTED, Finding
-from kubesynth.graph.mentions import UNREADABLE, annotation_values
+from kubesynth.graph.mentions import UNREADABLE, annotation_values, is_lost
 from kubesynth.graph.objects import (
     Ref,
     Resource,
@@ -89,7 +89,7 @@ class Releases:
             return []
         ref = resource.in_namespace(namespace).ref
         self.unrendered.append(f"{ref.namespace}/{ref.name}")
-        waits = list(_usable_waits(values, ref, resource.location, findings))
+        waits = _usable_waits(values, resource, ref, findings)
         findings += [Finding(NOT_INSPECTED, ref, gap, resource.location) for gap in values.gaps]
         # A value that is no text stays as it is, to be reported as malformed.
         odd = [each for each in waits if not isinstance(each, str)]
@@ -180,15 +180,21 @@ def _value_file(application: Resource, source: Any, name: str) -> Path | None:
     return file if file and file.is_file() else None
 
 
-def _usable_waits(values: _Values, ref: Ref, location: str, found: list[Finding]) -> Iterator[Any]:
+def _usable_waits(values: _Values, release: Resource, ref: Ref, found: list[Finding]) -> list[Any]:
+    usable, strays = [], [("metadata.annotations", release.annotations.get(ANNOTATION))]
     for place, wait in ((place, wait) for place, waits in values.waits.items() for wait in waits):
         if wait is UNREADABLE or "{{" in str(wait):
             values.gaps.append(f"only the chart can fill in the wait in {place}; {_CHECK_LIVE}")
         elif _NOT_FOR_PODS.search(place):
-            message = f"{ANNOTATION} is in {place}, where no pod gets it; move it to the pods' own"
-            found.append(Finding("misplaced-annotation", ref, f"{message} annotations", location))
+            strays.append((place, wait))
         elif wait is not None:
-            yield wait
+            usable.append(wait)
+    for place in (place for place, wait in strays if is_lost(wait, usable)):
+        message = f"{ANNOTATION} is in {place}, where no pod gets it; move it to the pods' own"
+        found.append(
+            Finding("misplaced-annotation", ref, f"{message} annotations", release.location)
+        )
+    return usable
 
 
 def _annotations_path(release: Resource, values: _Values) -> tuple[str, ...]:

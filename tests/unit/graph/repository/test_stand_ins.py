@@ -131,7 +131,7 @@ def test_the_services_that_cloudnative_pg_makes():
         "pg-ro.shop (unknown Service)",
         "other-rw.shop (unknown Service)",
     ]
-    assert codes(report) == ["unknown-port", "unknown-service", "unknown-service"]
+    assert codes(report) == ["unknown-service", "unknown-service", "unknown-port"]
 
 
 @pytest.mark.parametrize(
