@@ -25,6 +25,14 @@ _EVERY_MAJOR = ",".join(map(str, range(100)))
 
 @functools.cache
 def start_nodejs() -> None:
+    _connect()
+    # Not earlier, since this imports jsii.
+    from kubesynth._runtime.cache_repair import repair_before_loading
+
+    repair_before_loading()
+
+
+def _connect() -> None:
     from kubesynth._runtime.direct_start import KernelProcess, find_kernel
 
     kernel = find_kernel() if speed_patches_on() else None

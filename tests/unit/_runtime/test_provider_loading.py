@@ -1,4 +1,6 @@
 import importlib
+import os
+import shutil
 import typing
 import zipfile
 
@@ -85,13 +87,35 @@ def test_a_construct_library_gets_resources_that_python_never_imported(tmp_path)
     assert printed_json(PET_APP + LIBRARY, env={CACHE: str(tmp_path)}) == [True, True]
 
 
-def test_a_damaged_file_in_the_cache_is_made_again(tmp_path):
-    printed_json(PET_APP, env={CACHE: str(tmp_path)})
-    [file] = tmp_path.rglob("pet.json")
-    whole = file.read_bytes()
-    file.write_bytes(whole[:100])
-    printed_json(PET_APP, env={CACHE: str(tmp_path)})
-    assert file.read_bytes() == whole
+def test_a_damaged_cache_mends_itself_and_a_sound_one_is_left_alone(tmp_path):
+    def run(**env):
+        printed_json(PET_APP, env={CACHE: str(tmp_path), **env})
+
+    def files(pattern="*"):
+        found = (path for path in tmp_path.rglob(pattern) if path.is_file())
+        return [path for path in found if path.name != ".jsii-runtime-package-cache"]
+
+    def inodes():
+        # jsii builds its index in the background, and so in any of the first runs.
+        return {path: path.stat().st_ino for path in files("*.js") + files("[!.]*.json")}
+
+    run()
+    whole = {path: path.read_bytes() for path in files("*.js") + files("pet.json")}
+    before = inodes()
+    run()
+    assert inodes() == before
+
+    for path in files(".jsii.runtime-defs*") + files("pet.json") + files("terraform-stack.js"):
+        os.truncate(path, 100)
+    run()
+    for path in files():
+        os.truncate(path, 0)
+    run(KUBESYNTH_STOCK_IMPORTS="1")
+    for path in files():
+        path.unlink()
+    shutil.rmtree(next(tmp_path.glob("cdktf/*/*/lib")))
+    run()
+    assert {path: path.read_bytes() for path in whole} == whole
 
 
 def test_manifests_alone_never_load_cdktf():
