@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -13,6 +13,9 @@ from kubesynth.errors import Problem
 from kubesynth.kubernetes.names import Namespace
 from kubesynth.kubernetes.pod_options import Resources
 from kubesynth.wait_for.releases import OLDEST_FOR_KYVERNO, OLDEST_FOR_NATIVE, native_api
+
+if TYPE_CHECKING:
+    from kubesynth.aws.options import AwsAgentOptions
 
 _IMAGE = re.compile(
     r"([A-Za-z0-9][A-Za-z0-9.-]*(:\d+)?/)?[a-z0-9]+(([./]|__?|-+)[a-z0-9]+)*"
@@ -94,7 +97,6 @@ class WaitForOptions(PolicyChartOptions):
                     ("kubernetes_version",),
                     f"{version} can't evaluate the policy's match conditions; "
                     f"upgrade the cluster to {OLDEST_FOR_KYVERNO} or later before you apply it",
-                    warning=True,
                 )
         elif version and version < OLDEST_FOR_NATIVE:
             yield Problem(
@@ -109,6 +111,23 @@ class WaitForOptions(PolicyChartOptions):
                 f"as EKS, use a Kyverno engine, and elsewhere start the API server with "
                 f"{api.flags}",
                 warning=True,
+            )
+
+    def problems_on_eks(self, agent: "AwsAgentOptions") -> Iterator[Problem]:
+        if self.engine != "native":
+            return
+        eks = agent.kubernetes_version
+        if native_api(KubernetesVersion.parse(eks)).flags:
+            yield Problem(
+                ("engine",),
+                "'native' needs Kubernetes 1.36 or later on EKS, which takes no API server flags, "
+                f"so the policy can't be applied to this {eks} cluster; use 'mutating-policy'",
+            )
+        elif (api := native_api(self.cluster_version)).flags:
+            yield Problem(
+                ("engine",),
+                f"'native' would use {api.version}, which EKS does not serve; "
+                f'give the policy kubernetes_version: "{eks}" too',
             )
 
     def kyverno_kind(self) -> Literal["MutatingPolicy", "ClusterPolicy"] | None:

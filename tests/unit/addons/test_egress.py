@@ -138,7 +138,7 @@ def test_no_form_of_the_agents_no_proxy_takes_ours_away(own, more):
 
 def test_the_agents_no_proxy_is_not_a_mapping():
     [problem] = problems(agent_on_gke({"a": "b"}))
-    assert "agent_helm_values.noProxy: holds a dict; give hosts as text" in problem
+    assert "agent_helm_values.noProxy: is a mapping" in problem
 
 
 def test_an_add_on_or_an_old_chart_that_is_missed_gets_a_warning(capsys):
@@ -146,10 +146,12 @@ def test_an_add_on_or_an_old_chart_that_is_missed_gets_a_warning(capsys):
         def helm_release(self):
             return HelmRelease(name="mine", **MINE)
 
+    project = Project()
     stack = AwsAgentStack(
-        Project().terraform, "a", cluster_name="a", egress=CLOSED, csi_driver_chart_version="3.0.3"
+        project.terraform, "a", cluster_name="a", egress=CLOSED, csi_driver_chart_version="3.0.3"
     )
     Mine(stack, "mine")
+    project.render()
     printed = capsys.readouterr().err
     assert "release mine 1.0.0 doesn't get egress.proxy or egress.private_ca" in printed
     assert "release aws-efs-csi-driver 3.0.3 doesn't get egress.private_ca" in printed

@@ -41,10 +41,10 @@ def found(problems):
         ),
         (
             {"cluster_access_entries": {"a": {"principal_arn": THEIR_ROLE}}},
-            "warning",
+            "error",
             "cluster_access_entries.a.principal_arn",
         ),
-        ({"admin_principal_arns": [ROLE, THEIR_ROLE]}, "warning", "admin_principal_arns.1"),
+        ({"admin_principal_arns": [ROLE, THEIR_ROLE]}, "error", "admin_principal_arns.1"),
         ({"deployment_role_arn": THEIR_ROLE}, "warning", "deployment_role_arn"),
         ({"kms_keys": {"efs": KEY.replace(ID, OTHER_ID)}}, "warning", "kms_keys.efs"),
     ],

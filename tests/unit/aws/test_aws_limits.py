@@ -36,6 +36,11 @@ def tags(count, prefix="k"):
     return {f"{prefix}{number}": "" for number in range(count)}
 
 
+def sized(**resources):
+    return {"calico_helm_values": {"resources": resources}, "enable_calico": True}
+
+
+CLOSED = {"endpoint_public_access": False, "private_access_from_vpc": False}
 REFUSED = [
     ({"kube_proxy_version": "v1.35.0-minimal-eksbuild.2"}, "write v1.35.0-eksbuild.2"),
     (entry(user_name="system:runner"), "a.user_name: 'system:runner' starts with system:"),
@@ -55,49 +60,57 @@ REFUSED = [
         "only for one of AWS's own services",
     ),
     ({"cidr": "169.254.0.0/16"}, "cidr: 169.254.0.0/16 is reserved"),
-]
-REGRETTED = [
-    ({"kubernetes_version": "1.32"}, "1.32 is in paid extended support"),
     ({"coredns_version": "v1.13.1-eks-1-35-3"}, "doesn't end as EKS's versions do"),
-    ({"region": "eu-east-1"}, "'eu-east-1' is no AWS region"),
     ({"admin_principal_arns": [f"{ACCOUNT}:role/{SSO}"]}, "role/aws-reserved/sso.amazonaws.com/"),
     (entry(principal_arn=f"{ACCOUNT}:role/AWSServiceRoleForBatch"), "service-linked"),
-    (entry(kubernetes_groups=["eks:ops"]), "is reserved by EKS"),
-    (entry(policy_associations={"a": grant("AmazonEKSViewPolcy")}), "mean"),
     (entry(policy_associations={"a": grant(namespaces=["Team_A"])}), "matches no namespace"),
     (entry(policy_associations={"a": grant(), "b": grant(namespaces=["b"])}), "undo the other"),
     (
         {"enable_cluster_creator_admin_permissions": False, **entry(type="EC2_LINUX")},
         "no admin to install the charts",
     ),
+    ({"public_access_cidrs": ["0.0.0.0/0", "203.0.113.0/24"]}, "lets everyone in"),
+    ({"public_access_cidrs": ["127.0.0.1/32"]}, "reserved range"),
+    ({"instance_types": ["a1.xlarge"]}, "can't run Amazon Linux 2023"),
+    ({"agent_helm_values": {"limits": {"cpu": "8"}}}, "none would ever start"),
+    ({"deployment_role_arn": LINKED}, "only for one of AWS's own services"),
+    ({"tags": tags(45)}, "leave no room"),
+    ({"tags": {"a": "aws:b"}}, "reserves in values too"),
+    ({"agent_chart_version": "v4.0.78"}, "older than the chart's agentAccessToken"),
+    ({"backend": BACKEND | {"key_prefix": "s3://states/a"}}, "two slashes"),
+    ({"backend": BACKEND | {"dynamodb_table": "my locks"}}, "not a table's name"),
+    ({"backend": BACKEND | {"kms_key_id": "states"}}, "not a KMS key's"),
+    ({"tags": {"Owner": "R&D"}}, "IAM refuses 'Owner': 'R&D'"),
+    ({"private_access_cidrs": ["10.0.0.0/8", "0.0.0.0/0"]}, "the rest has no effect"),
+    (CLOSED, "admits only the nodes"),
+    (sized(limits={"memory": "200m"}), "resources.limits.memory: 200m is only 0.2 bytes"),
+    (sized(limits={"cpu": "500m"}, requests={"cpu": 1}), "1 is above the limit (500m)"),
+]
+REGRETTED = [
+    ({"kubernetes_version": "1.32"}, "1.32 is in paid extended support"),
+    ({"region": "eu-east-1"}, "'eu-east-1' is no AWS region"),
+    (entry(kubernetes_groups=["eks:ops"]), "is reserved by EKS"),
+    (entry(policy_associations={"a": grant("AmazonEKSViewPolcy")}), "mean"),
     (network("10.40.8.0/24", "0/27", "32/27"), "private_subnets_cidr_blocks: hold 54 addresses"),
     (network("11.0.0.0/24", "0/26", "64/26") | {"max_capacity": 3}, "is a public range"),
     ({"azs": [f"us-east-1{zone}" for zone in "abcdef"]}, "us-east-1f gets no nodes"),
-    ({"public_access_cidrs": ["0.0.0.0/0", "203.0.113.0/24"]}, "lets everyone in"),
-    ({"public_access_cidrs": ["127.0.0.1/32"]}, "reserved range"),
     ({"instance_types": ["c6i.large"]}, "below the 2 CPUs and 8 GiB"),
     ({"instance_types": ["t3a.xlarge"], "region": "eu-north-1"}, "use t3.xlarge"),
     ({"instance_types": ["g5.xlarge"]}, "has no driver"),
-    ({"instance_types": ["a1.xlarge"]}, "can't run Amazon Linux 2023"),
     ({"instance_types": [f"m5.{n}xlarge" for n in range(2, 23)]}, "21 types are more than"),
-    ({"agent_helm_values": {"limits": {"cpu": "8"}}}, "none would ever start"),
     ({"agent_helm_values": {"limits": {"memory": "16Gi"}}}, "node of t3a.xlarge or t3.xlarge,"),
     (
         {"max_capacity": 451, "vpc_id": "vpc-0a", "private_subnet_ids": ["subnet-0a", "subnet-0b"]},
         "quota",
     ),
     ({"deployment_policy_arns": [f"{ACCOUNT}:policy/{n}" for n in range(11)]}, "quota of 10"),
-    ({"deployment_role_arn": LINKED}, "only for one of AWS's own services"),
-    ({"tags": tags(45)}, "leave no room"),
-    ({"tags": {"a": "aws:b"}}, "reserves in values too"),
     ({"autoscaler_helm_values": {"awsSecretAccessKey": "made-up"}}, "looks like a secret"),
-    ({"agent_chart_version": "v4.0.78"}, "older than the chart's agentAccessToken"),
     ({"calico_chart_version": "v3.30.0"}, "has no effect while enable_calico is false"),
     ({"backend": BACKEND | {"region": "eu-west1"}}, "backend.region: 'eu-west1' is no AWS region"),
     ({"backend": BACKEND | {"bucket": "a..b"}}, "gives no new bucket"),
-    ({"backend": BACKEND | {"key_prefix": "s3://states/a"}}, "two slashes"),
-    ({"backend": BACKEND | {"dynamodb_table": "my locks"}}, "not a table's name"),
-    ({"backend": BACKEND | {"kms_key_id": "states"}}, "not a KMS key's"),
+    (CLOSED | {"extra_resources": {"aws_security_group_rule.vpn": {}}}, "admits only the nodes"),
+    ({"node_groups": {"a": {"tags": {"Owner": "R&D"}}}}, "AWS may refuse"),
+    ({"agent_chart_version": "v9.0.0", "agent_helm_values": {"resources": {}}}, "is ignored"),
 ]
 
 
@@ -133,15 +146,16 @@ def test_quiet(options):
     assert verdicts(**options) == []
 
 
-def test_a_tiny_node_on_an_old_version_gets_every_warning():
+def test_a_tiny_node_on_an_old_version_gets_every_problem():
     found = verdicts(
         kubernetes_version="1.32",
         instance_types=["t3.micro"],
         agent_helm_values={"limits": {"cpu": "16", "memory": "64Gi"}},
     )
     assert [line.split(": ")[:2] for line in found] == [
-        ["warning", place]
-        for place in ("kubernetes_version", "instance_types[0]", "instance_types")
+        ["warning", "kubernetes_version"],
+        ["warning", "instance_types[0]"],
+        ["error", "instance_types"],
     ]
 
 

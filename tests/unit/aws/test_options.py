@@ -196,7 +196,6 @@ def test_refused(options, start):
         ({"kubernetes_version": "1.31"}, "EKS ended support for 1.31 on 2026-11-26"),
         ({"kube_proxy_version": "v1.34.0-eksbuild.1"}, "pin a v1.35 build"),
         ({"instance_types": ["t3.medium"]}, "below the 2 CPUs and 8 GiB"),
-        ({"tags": {"Owner": "R&D"}}, "IAM is likely to refuse"),
     ],
 )
 def test_accepted_with_a_warning(options, words):

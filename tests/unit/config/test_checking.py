@@ -176,3 +176,20 @@ def test_validate_without_a_config_file(tmp_path, arguments, expected):
     result = run_cli("validate", *arguments, cwd=tmp_path)
     assert result.returncode == 2
     assert expected in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("own", "place"),
+    [
+        ("overrides: {aws_efs_backup_policy.efs: %s}", "overrides.aws_efs_backup_policy.efs"),
+        ("overrides: {aws_vpc.vpc: {lifecycle: %s}}", "overrides.aws_vpc.vpc.lifecycle"),
+        ("node_groups: {jobs: %s}", "node_groups.jobs"),
+        ("node_groups: %s", "node_groups"),
+    ],
+)
+def test_only_a_written_null_removes(load, errors, own, place):
+    file = "defaults: {aws_agent: {node_groups: {jobs: {}}}}\n"
+    file += f"clusters: {{a: {{aws_agent: {{{own}}}}}}}"
+    [error] = errors(file % "")
+    assert error.startswith(f"2 clusters.a.aws_agent.{place}: has no value")
+    assert load(file % "null")

@@ -35,14 +35,13 @@ def test_a_new_component_needs_only_its_declaration(write, monkeypatch):
     [
         ("kubernetes_version: 1.35, aws_agent: ", "1.36 or later on EKS, which takes no API"),
         ("aws_agent: {kubernetes_version: 1.34}", "can't be applied to this 1.34 cluster"),
-        ("kubernetes_version: 1.35", "start the API server with"),
+        ("aws_agent: {kubernetes_version: 1.36}", "which EKS does not serve"),
     ],
 )
-def test_the_native_engine_is_judged_by_the_cluster_beside_it(load, capsys, cluster, words):
-    load(f"clusters: {{prod: {{{cluster}, wait_for: {{engine: native}}}}}}")
-    [warning] = [line for line in capsys.readouterr().err.splitlines() if "native" in line]
-    assert warning.startswith("warning: kubesynth.yaml:1 clusters.prod.wait_for.engine: ")
-    assert words in warning
+def test_the_native_engine_is_judged_by_the_cluster_beside_it(errors, cluster, words):
+    [error] = errors(f"clusters: {{prod: {{{cluster}, wait_for: {{engine: native}}}}}}")
+    assert error.startswith("1 clusters.prod.wait_for.engine: ")
+    assert words in error
 
 
 def test_the_agents_warning_is_not_repeated_by_what_links_to_it(load, capsys):

@@ -62,8 +62,8 @@ def test_a_name_is_text_as_typed(load, name):
 
 
 def test_bare_values_are_text_where_the_option_takes_text(load):
-    file = "clusters: {a: {aws_agent: {tags: {on: no, Cost: 0042, V: 1.10, Home: '${HOME}'}}}}"
-    tags = {"on": "no", "Cost": "0042", "V": "1.10", "Home": "${HOME}"}
+    file = "clusters: {a: {aws_agent: {tags: {on: no, Cost: 0042, V: 1.10}}}}"
+    tags = {"on": "no", "Cost": "0042", "V": "1.10"}
     assert load(file)["a.aws_agent"].tags == tags
 
 

@@ -1,7 +1,7 @@
 import pytest
 from kubernetes.utils import parse_quantity
 
-from kubesynth.core.quantities import amount_of, too_few_bytes
+from kubesynth.core.quantities import amount_of, unit_slip
 
 
 @pytest.mark.parametrize(
@@ -14,6 +14,10 @@ def test_amounts_agree_with_the_kubernetes_client(text):
 @pytest.mark.parametrize("text", ["", "3GB", "3gi", "1K", "3 Gi", "-1", "1e3Mi", None, True])
 def test_other_text_is_no_quantity(text):
     assert amount_of(text) is None
+
+
+def too_few_bytes(quantity):
+    return unit_slip("memory", quantity, is_limit=False)
 
 
 def test_a_wrong_unit_of_memory_gets_the_likely_one():

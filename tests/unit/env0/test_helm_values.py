@@ -9,9 +9,11 @@ TOKEN = "${TfToken[TOKEN.1]}"
     ("values", "severity", "words"),
     [
         ({"limits": {"memory": "3GB"}}, "error", "limits.memory: '3GB' is not a quantity"),
-        ({"limits": {"memory": "1500m"}}, "warning", "did you mean 1500Mi?"),
-        ({"agentProxy": {"limits": {"memory": "2"}}}, "warning", "did you mean 2Gi?"),
-        ({"limits": {"gpu": "1"}}, "warning", "limits.gpu: is ignored"),
+        ({"limits": {"memory": "1500m"}}, "error", "did you mean 1500Mi?"),
+        ({"agentProxy": {"limits": {"memory": "2"}}}, "error", "did you mean 2Gi?"),
+        ({"agentProxy": {"install": False, "limits": {"memory": "2"}}}, "warning", "mean 2Gi?"),
+        ({"requests": {"cpu": "200m", "memory": "200m"}}, "warning", "mean 200Mi?"),
+        ({"limits": {"gpu": "1"}}, "error", "limits.gpu: is ignored"),
         (
             {"limits": {"cpu": "1"}, "requests": {"cpu": "2", "memory": "1Gi"}},
             "error",
@@ -19,15 +21,15 @@ TOKEN = "${TfToken[TOKEN.1]}"
         ),
         (
             {"requests": {"cpu": "1500m", "memory": "1Gi"}},
-            "warning",
+            "error",
             "above the chart's default limit (460m)",
         ),
-        ({"requests": {"cpu": "200m"}}, "warning", "requests.memory: is missing"),
-        ({"podAdditionalLabels": {"team": 7}}, "warning", "put it in quotes"),
-        ({"gitSslNoVerify": True}, "warning", "give text"),
-        ({"tolerations": {"key": "a"}}, "warning", "give a list"),
+        ({"requests": {"cpu": "200m"}}, "error", "requests.memory: is missing"),
+        ({"podAdditionalLabels": {"team": 7}}, "error", "put it in quotes"),
+        ({"gitSslNoVerify": True}, "error", "give text"),
+        ({"tolerations": {"key": "a"}}, "error", "give a list"),
         ({"podAditionalEnvVars": {}}, "warning", "did you mean 'podAdditionalEnvVars'?"),
-        ({"resources": {}}, "warning", "give limits and requests at the top"),
+        ({"resources": {}}, "error", "give limits and requests at the top"),
     ],
 )
 def test_mistakes(values, severity, words):

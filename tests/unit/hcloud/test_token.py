@@ -56,13 +56,13 @@ def test_a_missing_or_broken_token_is_an_error(value, complaint, monkeypatch):
     assert TOKEN not in problem
 
 
-@pytest.mark.parametrize(("version", "warned"), [("1.27", True), ("1.28", False)])
-def test_a_length_that_stops_the_driver_gets_a_warning(version, warned, monkeypatch, capsys):
+def test_a_length_that_stops_the_driver_is_an_error(monkeypatch):
     monkeypatch.setenv("HCLOUD_TOKEN", TOKEN[:40])
 
-    csi_project(version, token_env="HCLOUD_TOKEN")
+    (problem,) = problems(csi_project("1.27", token_env="HCLOUD_TOKEN"))
 
-    assert ("has 40 characters" in capsys.readouterr().err) == warned
+    assert "token_env: HCLOUD_TOKEN has 40 characters" in problem
+    assert csi_project("1.28", token_env="HCLOUD_TOKEN").render()
 
 
 def test_synth_keeps_the_token_private_and_check_never_prints_it(tmp_path):

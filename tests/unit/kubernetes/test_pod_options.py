@@ -23,10 +23,10 @@ def findings(model, raw):
         ("requests", "cpu", "100M", "mean 100m?"),
     ],
 )
-def test_a_slip_of_the_unit_is_a_warning(side, name, quantity, advice):
+def test_a_slip_of_the_unit_is_an_error_if_no_pod_could_run(side, name, quantity, advice):
     ((warning, text),) = findings(Resources, {side: {name: quantity}})
 
-    assert warning
+    assert warning == ((side, name) == ("requests", "memory"))
     assert text.startswith(f"{side}.{name}: ")
     assert advice in text
 

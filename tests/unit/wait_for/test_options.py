@@ -60,6 +60,6 @@ def test_native_says_which_feature_gate_it_needs(version):
     )
 
 
-def test_a_cluster_too_old_for_kyverno_is_warned_of():
+def test_a_cluster_too_old_for_kyverno_is_refused():
     [problem] = problems(kubernetes_version="1.28")
-    assert problem.warning and "1.29 or later" in problem.message
+    assert not problem.warning and "1.29 or later" in problem.message

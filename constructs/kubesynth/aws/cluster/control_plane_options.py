@@ -107,7 +107,8 @@ class ControlPlaneSettings(VersionOptions, CallerOptions, RoleOptions, KeySettin
         else:
             state = f"{version} is in paid extended support, at six times the price, until {ends}"
         message = f"{state}; see `kubesynth versions` for newer ones"
-        yield Problem(("kubernetes_version",), message, warning=ends >= eks.CHECKED_ON)
+        # A cluster outlives the end of its support for a while, and must be able to upgrade.
+        yield Problem(("kubernetes_version",), message, warning=True)
 
     @rule
     def allow_list_needs_the_public_endpoint(self) -> Iterator[Problem]:

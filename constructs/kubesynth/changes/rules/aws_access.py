@@ -12,6 +12,7 @@ from kubesynth.changes.rule import stack_rule
 from kubesynth.changes.trees import at, listed
 
 _ADMIN_POLICY = "/AmazonEKSClusterAdminPolicy"
+_EVERYONE = ["0.0.0.0/0"]
 
 
 @stack_rule("no-admin")
@@ -37,7 +38,15 @@ def endpoint_access(forecast: Forecast) -> Iterator[Risk]:
             for value in forecast.values(cluster, "vpc_config.endpoint_public_access")
         )
         old, new = forecast.values(cluster, "vpc_config.public_access_cidrs")
-        if was_open and not (is_open and admits(new or ["0.0.0.0/0"], old or ["0.0.0.0/0"])):
+        old, new = old or _EVERYONE, new or _EVERYONE
+        if is_open and admits(new, _EVERYONE) and not (was_open and admits(old, _EVERYONE)):
+            yield Risk(
+                forecast.name,
+                f"{cluster.address} opens its public endpoint to the whole internet",
+                "List who may reach it in public_access_cidrs.",
+                subject=cluster.address,
+            )
+        elif was_open and not (is_open and admits(new, old)):
             yield Risk(
                 forecast.name,
                 f"{cluster.address} closes its public endpoint"

@@ -110,13 +110,14 @@ def raised_minimum(forecast: Forecast) -> Iterator[Risk]:
             continue
         if desired[0] != desired[1]:  # Terraform sets the size itself.
             continue
+        old_most = forecast.values(group, "scaling_config.max_size")[0]
         yield Risk(
             forecast.name,
             f"the minimum of {group.address} rises from {old} to {new}, which EKS refuses while "
             f"the group's desired size is below {new}",
             f"If it has fewer than {new} nodes, resize it before you apply:",
             [_resize_command(forecast, group, new)],
-            warning=True,
+            warning=not (isinstance(old_most, int) and old_most < new),
             subject=group.address,
         )
 
@@ -155,6 +156,7 @@ def lowered_maximum(forecast: Forecast) -> Iterator[Risk]:
     for group in forecast.updated("aws_eks_node_group"):
         old, new = forecast.values(group, "scaling_config.max_size")
         if isinstance(old, int) and isinstance(new, int) and new < old:
+            old_least = forecast.values(group, "scaling_config.min_size")[0]
             yield Risk(
                 forecast.name,
                 f"the maximum of {group.address} falls from {old} to {new}, and EKS refuses a "
@@ -162,7 +164,7 @@ def lowered_maximum(forecast: Forecast) -> Iterator[Risk]:
                 f"If it has more than {new} nodes, resize it before you apply, while no "
                 "deployment runs:",
                 [_resize_command(forecast, group, new)],
-                warning=True,
+                warning=not (isinstance(old_least, int) and new < old_least),
                 subject=group.address,
             )
 

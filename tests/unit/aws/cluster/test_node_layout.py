@@ -201,4 +201,6 @@ def test_a_type_is_judged_by_its_groups_image(kind, image, expected):
     named = verdicts(node_groups={"a": {"instance_types": [kind], **image}})
     for found, place in ((flat, "instance_types[0]"), (named, "node_groups.a.instance_types[0]")):
         assert len(found) == bool(expected)
-        assert all(v.startswith(f"warning: {place}") and expected in v for v in found)
+        # Only an image of the user's own may yet run on an old family.
+        severity = "error" if kind == "m2.xlarge" else "warning"
+        assert all(v.startswith(f"{severity}: {place}") and expected in v for v in found)

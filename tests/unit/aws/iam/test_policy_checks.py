@@ -71,11 +71,11 @@ def test_well_formed(document):
         (policy(Principal="*"), "error: deployment_policy.Statement[0].Principal"),
         (policy(Sid="Read logs"), "error: deployment_policy.Statement[0].Sid"),
         ({"Statement": [READ] * 200}, "error: deployment_policy: has 14"),
-        (policy(Action="s3:Get Object"), "warning: deployment_policy.Statement[0].Action"),
+        (policy(Action="s3:Get Object"), "error: deployment_policy.Statement[0].Action"),
         (policy(Resource="arn:aws:s3:b"), "warning: deployment_policy.Statement[0].Resource"),
-        (policy(Resource="arn:aws-cn:s3:::b"), "warning: deployment_policy.Statement[0].Resource"),
-        (policy(Condition={"Equals": {}}), "warning: deployment_policy.Statement[0].Condition"),
-        (policy(Resource="arn:aws:s3:::b/\u2013"), "warning: deployment_policy: has '\u2013'"),
+        (policy(Resource="arn:aws-cn:s3:::b"), "error: deployment_policy.Statement[0].Resource"),
+        (policy(Condition={"Equals": {}}), "error: deployment_policy.Statement[0].Condition"),
+        (policy(Resource="arn:aws:s3:::b/\u2013"), "error: deployment_policy: has '\u2013'"),
     ],
 )
 def test_other_limits(document, start):

@@ -93,7 +93,16 @@ def test_two_stacks_that_might_share_an_account_must_say_so(second, capsys):
     project = Project()
     LogStorageStack(project.terraform, "a", **IDS)
     LogStorageStack(project.terraform, "b", **IDS, **second)
+    project.render()
     assert ("b.create_roles: a creates IAM roles" in capsys.readouterr().err) == (not second)
+
+
+def test_two_stacks_in_one_account_cannot_both_create_the_roles():
+    project = Project()
+    for id in "ab":
+        LogStorageStack(project.terraform, id, **IDS, account_id="111122223333", create_roles=True)
+    [problem] = problems(project)
+    assert problem.startswith("b.create_roles: a creates IAM roles of the same names in account")
 
 
 def test_a_refused_agent_hides_no_error_and_adds_none():

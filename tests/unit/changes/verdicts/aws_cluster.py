@@ -2,6 +2,7 @@ from tests.support.aws_stacks import ACCOUNT, VIEW_POLICY
 from tests.support.option_walk import AGENT, QUIET, UNSET
 
 NEW_NODES = "warning new-nodes"
+OPENED = "error endpoint-access"
 ACCESS_REPLACED = "warning replaced"
 ENTRY = "cluster_access_entries.ci"
 GRANT = f"{ENTRY}.policy_associations.view"
@@ -28,8 +29,8 @@ STEPS = [
     AGENT.change("force_node_update", True, QUIET),
     AGENT.change("min_capacity", 5, "warning raised-minimum", QUIET),
     AGENT.change("max_capacity", 5, "warning lowered-maximum", QUIET),
-    AGENT.change("endpoint_public_access", False, "warning endpoint-access", QUIET),
-    AGENT.change("public_access_cidrs", ["203.0.113.0/24"], "warning endpoint-access", QUIET),
+    AGENT.change("endpoint_public_access", False, "warning endpoint-access", OPENED),
+    AGENT.change("public_access_cidrs", ["203.0.113.0/24"], "warning endpoint-access", OPENED),
     AGENT.change("admin_principal_arns", [f"{ACCOUNT}:role/ops"], QUIET, "warning destroyed"),
     with_admin.change(
         "enable_cluster_creator_admin_permissions",
