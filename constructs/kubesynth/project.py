@@ -28,6 +28,9 @@ class Project:
         start_nodejs()
         self.problems: list[Problem] = []
         self.warnings = SharedWarnings()
+        # Paths in the output that are taken for secrets and are none, as the error gives them.
+        self.not_secret: list[str] = []
+        self.cleared_findings: set[str] = set()
         # What can be done only once every construct exists. Each returns what it finds wrong.
         self.last_steps: list[Callable[[], list[Problem]]] = []
         self._terraform: TerraformApp | None = None
@@ -85,7 +88,11 @@ class Project:
 
     def synth(self) -> None:
         """Write the output to the current folder, or where the calling command wants it."""
+        from kubesynth.output.secret_scan import output_problems
+
         output = self.render()
+        if leaks := list(output_problems(output, self.not_secret, self.cleared_findings)):
+            raise InputError(leaks)
         captured = _captured.get()
         if captured is not None:
             captured.append(output)

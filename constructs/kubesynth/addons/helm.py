@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from kubesynth.addons.egress_options import Egress
 from kubesynth.addons.release_options import HelmRelease
+from kubesynth.addons.secret_variables import with_secret_variables
 from kubesynth.addons.target import TargetCluster
+from kubesynth.core.secret_check import SECRET_VARIABLE
+from kubesynth.core.tokens import STRING_TOKEN
 from kubesynth.terraform.bindings import helm
 from kubesynth.terraform.core import Fn
 from kubesynth.terraform.part import Part
@@ -41,7 +44,9 @@ def add_release(
         release = routed(part, release, suffix, way_out, after, warned=warned_of_egress)
         if "repository_username" not in config:  # That login is not for the mirror.
             release = from_mirror(part, release, way_out.settings)
-    layers = [yaml_document(layer) for layer in (release.values, release.user_values) if layer]
+    given = [layer for layer in (release.values, release.user_values) if layer]
+    hidden = dict(secrets or {})
+    layers = [yaml_document(_without_secrets(part, layer, "", hidden)) for layer in given]
     added: Release = part.add(
         helm.release.Release,
         suffix,
@@ -53,10 +58,32 @@ def add_release(
         create_namespace=release.create_namespace or None,
         timeout=release.timeout,
         values=layers or None,
-        set_sensitive=hidden_values(secrets or {}) or None,
+        set_sensitive=hidden_values(hidden) or None,
         **config,
     )
     return added
+
+
+def _without_secrets(part: Part, value: Any, path: str, hidden: dict[str, str]) -> Any:
+    """Moves each text that has a `${secret_variable:NAME}` to `hidden`, which plans don't show."""
+    if isinstance(value, Mapping):
+        return {
+            key: _without_secrets(part, item, f"{path}.{_escaped(str(key), '.,=[')}", hidden)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_without_secrets(part, v, f"{path}[{n}]", hidden) for n, v in enumerate(value)]
+    if not (isinstance(value, str) and SECRET_VARIABLE.search(value)):
+        return value
+    pieces = STRING_TOKEN.split(with_secret_variables(part, value))
+    pieces[::2] = [_escaped(text, ",{") for text in pieces[::2]]
+    pieces[1::2] = map(set_text, pieces[1::2])
+    hidden[literal(path[1:])] = literal("".join(pieces))
+    return ""
+
+
+def _escaped(text: str, special: str) -> str:
+    return "".join(f"\\{letter}" if letter in f"\\{special}" else letter for letter in text)
 
 
 def hidden_values(secrets: Mapping[str, str]) -> list[Any]:

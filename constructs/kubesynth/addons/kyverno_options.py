@@ -13,7 +13,6 @@ from kubesynth.delivery.options import DestinationOptions
 from kubesynth.errors import Problem
 from kubesynth.kubernetes.names import Namespace
 from kubesynth.terraform.part_options import ChartVersion, Document, reserved_values, value_at
-from kubesynth.terraform.plain_secrets import plain_secrets
 
 
 class KyvernoOptions(EgressSettings, DestinationOptions):
@@ -108,7 +107,6 @@ class KyvernoOptions(EgressSettings, DestinationOptions):
 
     @rule
     def values_are_safe(self) -> Iterator[Problem]:
-        yield from plain_secrets("helm_values", self.helm_values)
         yield from reserved_values(self, "helm_values", {"namespaceOverride": "use namespace"})
         if value_at(self.helm_values, "webhooksCleanup.enabled") == (True, False):
             yield Problem(

@@ -1,5 +1,9 @@
-"""The sensitive variables that hold a release's secrets."""
+"""The sensitive variables that hold the secrets of a release, an addon or user data."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from kubesynth.core.secret_check import SECRET_VARIABLE
 from kubesynth.terraform.core import TerraformVariable
 from kubesynth.terraform.part import Part
 
@@ -16,3 +20,16 @@ def secret_variable(part: Part, name: str, description: str) -> TerraformVariabl
             condition=f"${{length(var.{name}) > 0}}", error_message="The secret is empty."
         )
     return declared[name]
+
+
+def with_secret_variables(part: Part, value: Any) -> Any:
+    """The text or the tree, with a token in place of each `${secret_variable:NAME}`."""
+    if isinstance(value, Mapping):
+        return {key: with_secret_variables(part, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_secret_variables(part, item) for item in value]
+    if not isinstance(value, str):
+        return value
+    return SECRET_VARIABLE.sub(
+        lambda found: str(secret_variable(part, found[1], "A secret of yours").string_value), value
+    )

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 
 from kubesynth.catalog.aws import partition_of
 from kubesynth.core.options import Options, is_token, rule
+from kubesynth.core.secret_check import ComponentOptions
 from kubesynth.core.tokens import is_list_token
 from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.options import unknown_region
@@ -149,7 +150,7 @@ class RoleOptions(TagOptions):
     )
 
 
-class ClusterOptions(TagOptions):
+class ClusterOptions(TagOptions, ComponentOptions):
     cluster_name: ClusterName = Field(
         description="The EKS cluster's name. It also names the VPC, EFS and IAM roles."
     )

@@ -16,6 +16,7 @@ from constructs import Construct
 
 from kubesynth.core.file_names import name_problem
 from kubesynth.core.options import Options, check_options
+from kubesynth.core.secret_check import ComponentOptions
 from kubesynth.errors import InputError, Problem, SharedWarnings, warn
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ def takes_options(
                 return
             for problem in problems:
                 warn_once(scope, problem, getattr(options, "cluster_name", None))
+            if isinstance(options, ComponentOptions) and (project := project_of(scope)):
+                project.cleared_findings |= options.cleared_findings()
             try:
                 build(self, scope, id, options)
             except InputError as error:

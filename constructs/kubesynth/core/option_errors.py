@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, get_args
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from kubesynth.core.secrets import is_secret, is_secret_name, secrets_in
 from kubesynth.core.suggestions import unknown_key
 from kubesynth.errors import OptionPath, Problem
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
-_SECRET_KEY = re.compile("token|secret|password|passphrase|credential|encryption_?key", re.I)
 _LONGEST_VALUE = 80
+# A shorter secret may also be a word of the message.
+_SHORTEST_UNQUOTED = 12
+_HIDDEN = "(hidden)"
 
 _FIXES = {
     "bool_parsing": "is not true or false; use one of those",
@@ -56,6 +60,35 @@ def explain(error: ValidationError, model: type[BaseModel], raw: object) -> list
     ]
 
 
+def without_secrets(problem: Problem, raw: object) -> Problem:
+    """Whichever validator or rule wrote the problem, it repeats no secret of the input."""
+    value: Any = raw
+    names = []
+    for key in problem.path:
+        entries = dict(enumerate(value)) if isinstance(value, list | tuple) else value
+        if not isinstance(entries, Mapping) or key not in entries:
+            break
+        value = entries[key]
+        names.append(key)
+    # An option's own name, such as `secret_name`, says nothing of its value.
+    secrets = [key for key in problem.path if is_secret(key)]
+    for found in secrets_in(value, tuple(names[-1:]) if len(names) > 1 else ()):
+        inner = value
+        for key in found.path[len(names) > 1 :]:
+            secrets += [key] if is_secret(key) else []
+            inner = inner[key]
+        secrets.append(inner)
+    message = problem.message
+    for secret in secrets:
+        message = message.replace(repr(secret), "this value")
+        if len(str(secret)) >= _SHORTEST_UNQUOTED:
+            message = message.replace(str(secret), _HIDDEN)
+    # Some messages quote a part of the value.
+    message = re.sub(r"'[^'\s]+'", lambda m: _HIDDEN if is_secret(m[0]) else m[0], message)
+    path = tuple(_HIDDEN if is_secret(key) else key for key in problem.path)
+    return replace(problem, path=path, message=message)
+
+
 def _message(item: "ErrorDetails", path: OptionPath, model: type[BaseModel]) -> str:
     kind, context = item["type"], item.get("ctx", {})
     if kind == "value_error":
@@ -80,12 +113,9 @@ def _shown(value: object, path: OptionPath) -> str:
         return "this mapping"
     if isinstance(value, list | tuple):
         return "this list"
-    # Only a run that fails pays for its patterns.
-    from kubesynth.core.secret_text import holds_secret
-
     text = repr(value)
-    is_secret = holds_secret(value if isinstance(value, str) else text)
-    if is_secret or any(_SECRET_KEY.search(str(key)) for key in path):
+    is_named = any(is_secret_name(str(key)) for key in path)
+    if is_named or is_secret(value if isinstance(value, str) else text):
         return "this value"
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
 

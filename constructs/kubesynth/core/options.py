@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from kubesynth.core.option_errors import explain
+from kubesynth.core.option_errors import explain, without_secrets
 from kubesynth.core.tokens import is_token
 from kubesynth.errors import InputError, OptionPath, Problem, warn
 
@@ -35,6 +35,10 @@ else:
 class Options(_Model):
     # defer_build: a run pays only for the models that it uses.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+# diff prints a text only if it knows that an option or kubesynth wrote it.
+accepted_options: list[Options] = []
 
 
 class _BadOptionRead(Exception):
@@ -75,8 +79,9 @@ def check_options(model: type[OptionsT], raw: object) -> tuple[OptionsT | None, 
     except ValidationError as error:
         problems = explain(error, model, raw)
         usable = _without_bad_fields(model, raw, error)
-        return None, problems + list(_broken_rules(usable))
-    problems = list(_broken_rules(options))
+        return None, [without_secrets(p, raw) for p in [*problems, *_broken_rules(usable)]]
+    accepted_options.append(options)
+    problems = [without_secrets(problem, raw) for problem in _broken_rules(options)]
     return (options if all(problem.warning for problem in problems) else None), problems
 
 

@@ -8,6 +8,7 @@ import base64
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
+from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
 from kubesynth.core.suggestions import words_of
@@ -49,12 +50,16 @@ _NAMES: dict[_Doubt, str] = {
         r"|\b(api|app|application|secret|secret access|private|licen[cs]e|encryption|signing"
         r"|master|account|shared|auth|fernet|client|unseal) key"
         r"|\b(client|jwt|cookie|shared|signing|session|hmac|consumer|api|key) secret"
+        r"|^agent image pull secret|google credentials"
     ),
     "a name": r"secret|\b(credentials?|creds|auth|authorization|access ?key|salt|jwt|bearer)",
-    "anything": r"\b(key|sig|cookie|licen[cs]e|dsn|webhook( url)?|secret id)",
+    "anything": r"\b(key|sig|cookie|licen[cs]e|dsn|webhook( url)?|secret id)|\b(password|token) .+",
 }
-# These say how a value is written, so the word before them says what it is.
-_FORMS = r"( (encoded|base|b|value|string|data|json|pem|plain|text|raw|contents?|hash|wo))+$"
+# These say how a value is written or what it is for, so the word before them says what it is.
+_FORMS = (
+    r"( (encoded|base|b|value|string|data|json|pem|plain|text|raw|contents?|hash|wo"
+    r"|prod(uction)?|staging|dev|test|ci|old|new|admin|root|primary|secondary|ro|rw))+$"
+)
 _ONLY_SOUNDS_SECRET = (
     r"\b(existing|checksum|public|kms|topology|idempotency)\b"
     r"|^(use|enable|create|generate|automount|mount|max|min)\b"
@@ -62,6 +67,8 @@ _ONLY_SOUNDS_SECRET = (
     r"|\b(password|token|secret .+|user ?name|id|key) key$(?<!secret access key)"
     r"|^(creation|client) token$"
 )
+# No name is encoded, and an environment variable seldom holds a Secret's name.
+_SURE_SPELLING = r"\w+Encoded|(?!\w*(TLS|PULL|CERT|CA|CONFIG|K8S)_SECRET)[A-Z\d_]*SECRET"
 # What these hold is secret, whatever it is called.
 _HOLDERS = (
     r"\b(secrets?|credentials|passwords|tokens|api keys|secure json)( env\w*)?( var\w*)?( data)?$"
@@ -92,7 +99,10 @@ def _doubt(name: str) -> _Doubt | None:
     words = re.sub(_FORMS, "", words)
     if re.search(_ONLY_SOUNDS_SECRET, words):
         return None
-    return next((doubt for doubt, end in _NAMES.items() if re.search(f"(?:{end})$", words)), None)
+    found = next((doubt for doubt, end in _NAMES.items() if re.search(f"(?:{end})$", words)), None)
+    if found and re.fullmatch(_SURE_SPELLING, name):
+        return "nothing"
+    return "a name" if found and re.fullmatch(r"[A-Z\d_]+_(KEY|SECRET_ID)", name) else found
 
 
 # Values
@@ -112,7 +122,10 @@ _NO_SECRET = (
 )
 _WORD = r"(?:[a-z]{1,24}\d{0,3}|\d{1,4}|[a-z]\d{1,2}[a-z])"
 # Of a Secret, or of a method: `app-db`, `prod/db`, `InjectedIdentity`, `AWS_IAM`.
-_A_NAME = rf"{_WORD}([-./_:,]{_WORD})*|[A-Za-z][a-z]+([A-Z][a-z]{{2,}})*|[A-Z]+(_[A-Z]+)*|OAuth2?"
+_A_NAME = (
+    rf"{_WORD}([-./_:,]{_WORD})+|[A-Za-z][a-z]+([A-Z][a-z]{{2,}})*|[A-Z]+(_[A-Z]+)*"
+    r"|(?i:[a-z]{1,4}\d{1,3}|k8s|oauth2?|route53)"
+)
 # The name of a Secret's key is made of these.
 _KEY_WORDS = (
     r"((aws|s|secret|access|key|password|token|api|app|admin|root|client|id|tls|ssh|private"
@@ -153,6 +166,7 @@ def _is_named_secret(name: str, text: str, doubt: _Doubt | None) -> bool:
 
 # Text
 
+# Those that the library below lacks, and the commonest, which then need no import.
 _SHAPES = {
     "a private key": r"PRIVATE KEY( BLOCK)?-----(?!\s*(\\n)?[$<{.])|AGE-SECRET-KEY-1\w{20}",
     "a GitHub token": r"\b(gh[opsur]_[A-Za-z\d]{12}|github_pat_\w{12})",
@@ -166,12 +180,22 @@ _SHAPES = {
     ),
     "a signed token": r"\beyJ[\w-]{8,999}\.eyJ[\w-]{8}",
     "a service's token": (
-        r"\b([rs]k_(live|test)_|whsec_|npm_|hf_|dop_v1_|glsa_|glc_|shpat_|hv[sb]\.|dckr_pat_|pul-)"
-        r"(?=[\w-]{0,40}[A-Z\d])[A-Za-z\d][A-Za-z\d_-]{19}"
-        r"|\b(sk-(ant|proj)-[\w-]{20}|sk-[A-Za-z\d]{32}|SG\.[\w-]{20,24}\.[\w-]{20}|pypi-AgE[\w-]{20}"
-        r"|NRAK-\w{20}|tskey-\w+-\w{8}|AKCp\w{40})|\.atlasv1\.\w{20}"
+        r"\b(whsec_|hf_|glsa_|glc_|hv[sb]\.|dckr_pat_|sk-(ant-|proj-)?)"
+        r"(?=[\w-]{0,40}[A-Z])(?=[\w-]{0,40}\d)[\w-]{24}"
+        r"|\b(pypi-AgE[\w-]{20}|NRAK-\w{20}|tskey-\w+-\w{8}|(dop_v1_|pul-|shpat_)[a-f\d]{32})"
+        r"|\.atlasv1\.\w{20}"
     ),
     "a password's hash": r"\$(2[aby]\$\d\d|apr1|[56])\$[\w./$=]{20}",
+}
+# Of detect-secrets. Its others match a digest, an account's id or a reference too.
+_LIBRARY_SHAPES = {
+    "artifactory": "ArtifactoryDetector",
+    "discord": "DiscordBotTokenDetector",
+    "mailchimp": "MailchimpDetector",
+    "npm": "NpmDetector",
+    "sendgrid": "SendGridDetector",
+    "square_oauth": "SquareOAuthDetector",
+    "stripe": "StripeDetector",
 }
 # Each one's last group is the secret, unless it is a reference.
 _LOGINS = (
@@ -212,11 +236,25 @@ def _secret_in_text(text: str, is_decoded: bool = False) -> str | None:
             return what
     if re.search(r"[\s@=:<]", text) and (found := _login_in(text) or _setting_in(text)):
         return found
-    if not is_decoded:
-        for run in re.findall(r"(?<![\w+/])[A-Za-z\d+/]{16,}", text):
-            decoded = base64.b64decode(run[: len(run) - (len(run) % 4 == 1)] + "==")
-            if decoded.isascii() and (inner := _secret_in_text(decoded.decode(), True)):
+    rest = re.sub(r"(?s)-----BEGIN CERTIFICATE[^-]*-----[^-]*|\b[a-f\d]{40,}\b", " ", text)
+    for run in () if is_decoded else set(re.findall(r"(?<![\w+/])[A-Za-z\d+/]{16,}", rest)):
+        decoded = base64.b64decode(run[: len(run) - (len(run) % 4 == 1)] + "==")
+        if decoded.isascii():
+            if inner := _secret_in_text(decoded.decode(), True):
                 return f"{inner}, in base64"
+            rest = rest.replace(run, " ")
+    # The library takes as long to import as half a `validate`, and few configs have such text.
+    runs = re.findall(r"[A-Za-z\d]{20,}", rest)
+    may_be_token = any(re.search(r"\d[A-Za-z]", run) for run in runs)
+    return _library_shape(rest) if may_be_token and not text.startswith("arn:") else None
+
+
+def _library_shape(text: str) -> str | None:
+    """Only its patterns are used: its own checks would send a token to its service."""
+    for module, name in _LIBRARY_SHAPES.items():
+        detector = getattr(import_module(f"detect_secrets.plugins.{module}"), name)
+        if any(pattern.search(text) for pattern in detector.denylist):
+            return f"a token ({detector.secret_type})"
     return None
 
 
@@ -291,11 +329,16 @@ def _walk(
         marked = _secret_fields(value, names)
         for key, item in value.items():
             inner = [*names, str(key)]
+            if what := _secret_in_text(str(key)):
+                yield Found((*path, key), what)
+                continue
             if key in ("value", "default"):  # An environment variable in a list, or a wrapper.
                 called = value.get("name", value.get("key"))
                 if isinstance(value.get("path"), str) and "op" in value:  # A JSON patch.
-                    called = value["path"].rpartition("/")[2]
-                inner = [*names, called] if isinstance(called, str) else names
+                    inner = value["path"].split("/")
+                    marked += ("value",) if inner[1:2] == ["stringData"] else ()
+                else:
+                    inner = [*names, called] if isinstance(called, str) else names
             elif str(key).endswith("ecretKey") and _names_a_secret(value):
                 inner = [*names, "key"]
             entry = "" if key in marked else None if data_of is None else str(key)
@@ -326,5 +369,60 @@ def _secret_at(text: str, names: list[str], data_of: str | None) -> str | None:
     if parent and re.search(_POINTERS, _spelled(parent)):
         doubt = doubt and "anything"
     elif not doubt and parent and re.search(_HOLDERS, _spelled(parent)):
-        doubt = None if re.search(_ABOUT, _spelled(name)) else "a name"
-    return "a secret, by its name" if _is_named_secret(name or parent, text, doubt) else None
+        may_name = re.search("secret|credential", parent.lower())
+        doubt = None if re.search(_ABOUT, _spelled(name)) else "a name" if may_name else "nothing"
+    name = name or parent
+    return f"a value for {name}" if _is_named_secret(name, text, doubt) else None
+
+
+# What can't be a secret. This is a list of what is harmless: all else may be one.
+
+_VERSION = (
+    r"v?\d{1,4}(\.(\d{1,8}|x)){1,3}"
+    r"([-+](alpha|beta|rc|eksbuild|gke|k3s|alpine|debian|slim|r|\d{8})[.-]?\d{0,4}(\.\d\d?)?){0,3}"
+)
+_AMOUNT = r"-?\d{1,12}(\.\d{1,9})?([KMGTPE]i?B?|[mk%]|ms|[shd])?|(\d{1,4}[hms]){2,3}"
+_REPOSITORY = rf"{_WORD}([-._]{_WORD})*"
+_REGISTRY = r"[a-z\d-]+(\.[a-z\d-]+)+(:\d{2,5})?"
+_TAG = rf"(:({_VERSION}|v?\d{{1,3}}|latest|stable))?(@sha256:[\da-f]{{1,64}})?"
+
+
+def cannot_be_secret(value: object, *names: str) -> bool:
+    """Whether it is a boolean, number, quantity, version or image, under no secret's name."""
+    if value is None or isinstance(value, bool):
+        return True
+    if not isinstance(value, str | int | float) or any(map(may_hold_secrets, names)):
+        return False
+    text = str(value)
+    if re.fullmatch(rf"(?i:true|false)|{_AMOUNT}|([<>=~^]{{1,2}} ?)?{_VERSION}", text):
+        return True
+    image = len(text) < 300 and re.fullmatch(
+        rf"({_REGISTRY}/)?({_REPOSITORY}/)*{_REPOSITORY}{_TAG}", text
+    )
+    # `admin:1.5` may be a login, and `example.com/hook` a secret URL, so it takes two signs.
+    is_named = any("image" in name.lower() for name in names[-2:])
+    signs = [is_named, "/" in text, bool(re.search(r":[^/]+$", text)), "@" in text]
+    return bool(image) and sum(signs) >= 2
+
+
+@cache
+def may_hold_secrets(name: str) -> bool:
+    """Whether anything under this name may be a secret, even a number. It errs towards yes."""
+    return bool(
+        re.search(
+            r"passw|passphrase|passcode|secret(?! (name|key ref|ref))|token|credential|sensitive"
+            r"|\b(pin|otp|totp|seed|pass|pwd|auths?|keys|cvv)\b|^[up]$",
+            _spelled(name),
+        )
+    ) or any(map(is_secret_name, name.split(".")))
+
+
+def is_plain_name(key: str) -> bool:
+    """Whether a key is made of words, as a setting's name is and a generated secret is not."""
+    word = r"\d{0,5}([A-Za-z]+\d{1,4}){0,2}[A-Za-z]*"
+    return (
+        bool(re.fullmatch(r"(aws:)?[\w./-]{1,120}", key))
+        and all(re.fullmatch(word, run) for run in re.findall(r"[A-Za-z\d]+", key))
+        and not re.search(r"([a-z][A-Z]+[a-z]?(?![a-z]).*){3}|[a-z]{25}", key)
+        and not (_is_random(key) or is_secret(key))
+    )

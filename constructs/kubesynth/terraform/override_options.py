@@ -7,16 +7,15 @@ from typing import Any
 from pydantic import Field
 
 from kubesynth.core.options import rule
+from kubesynth.core.secret_check import ComponentOptions
 from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import Document
-from kubesynth.terraform.plain_secrets import HelmValuesOptions, plain_secrets
 
 _NAME = r"[A-Za-z_][\w-]*"
 _ADDRESS = re.compile(rf"(data\.|provider\.|(?!data\.)){_NAME}\.{_NAME}", re.ASCII)
-_USE_A_VARIABLE = "declare a sensitive `variable.<name>` in extra_resources, and give ${var.<name>}"
 
 
-class OverrideSettings(HelmValuesOptions):
+class OverrideSettings(ComponentOptions):
     overrides: dict[str, Document | None] = Field(
         default={},
         description="Terraform arguments by address, laid over kubesynth's own. Mappings merge, "
@@ -50,10 +49,3 @@ def _entry_problems(field: str, address: str, arguments: dict[str, Any]) -> Iter
     for name in arguments:
         if "." in name:
             yield Problem((*place, name), "is not an argument's name; nest each part in the last")
-    for problem in plain_secrets(address, arguments, _USE_A_VARIABLE):
-        value: Any = arguments
-        for key in problem.path[1:]:
-            value = value[key]
-        # An expression holds no secret itself, and these tokens only make a request unique.
-        if "${" not in value and problem.path[-1] not in ("creation_token", "client_token"):
-            yield problem.under(field)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from kubesynth.core.options import Options, is_token, rule
+from kubesynth.core.options import Options, is_token
 from kubesynth.core.suggestions import words_of
 from kubesynth.errors import OptionPath, Problem
 
@@ -33,12 +33,6 @@ _NOT_SECRET = re.compile(r"true|false|\d{0,5}", re.IGNORECASE)
 
 class HelmValuesOptions(Options):
     """Checks every option whose name ends in `_helm_values`."""
-
-    @rule
-    def values_hold_no_secret(self) -> Iterator[Problem]:
-        for field in vars(self):
-            if field.endswith("_helm_values"):
-                yield from self.secrets_in(field)
 
     def secrets_in(self, field: str) -> Iterator[Problem]:
         return plain_secrets(field, getattr(self, field))

@@ -244,7 +244,7 @@ ROLE = {"policy_arns": [READ]}
         ({"name": "env0-agent", "namespace": "env0-agent"}, {}, "error the agent's own release"),
         ({"needs": ["corednss"]}, {}, "error did you mean 'coredns'"),
         ({"repository_username": "me"}, {}, "error required with repository_username"),
-        ({"values": {"password": "hunter2"}}, {}, "warning secret_variables"),
+        ({"values": {"password": "hunter2"}}, {}, "error secret_variables"),
         ({"iam_role": {}}, {}, "error allows nothing"),
         ({"iam_role": {"policy": {"Statement": []}}}, {}, "error has no Statement"),
         ({"iam_role": ROLE}, {"region": "cn-north-1"}, "error out of reach from cn-north-1"),

@@ -35,13 +35,17 @@ configs: {secret: {extra: {dex.github: Made-Up-1}}, cm: {oidc.config: "name: x\n
 s3: {accessKey: minio, secretKey: minio123}
 secret_key: MADE-UP-5
 secrets: {STRIPE: Made-Up-1}
-apiKeys: [Made-Up-1]
+apiKeys: [made-up]
+env: {STORAGE_KEY: Made-Up-1}
+env: {NEXTAUTH_SECRET: madeup}
+webhookSecret: hunter2
 credentials: MADE-UP-1
 datasources: [{secureJsonData: {httpHeaderValue1: Made-Up-1}}]
 grafana.ini: {auth.github: {client_secret: madeup}}
 podAnnotations: {example.com/api-token: madeup}
 env: [{name: CF_API_TOKEN, value: madeup}]
-env: {DB_PASS: madeup}
+env: {DB_PASS_PROD: madeup}
+env: {TOKEN_OF_THE_BOT: 9f8e7d6c5b4a9f8e7d6c}
 env: {PGPASSWORD: madeup}
 env: {AWS_SECRET_ACCESS_KEY: madeup}
 env: {SECRET_KEY_BASE: madeup}
@@ -98,6 +102,7 @@ datadog: {apiKeyExistingSecret: datadog, appKeyExistingSecret: datadog}
 envFromSecret: grafana-env
 tls: [{secretName: app-tls, hosts: [a.example.com]}]
 tlsSecret: wildcard-2024
+env: {TLS_SECRET: app-tls, CACHE_KEY: main, SORT_KEY: createdAt}
 githubConfigSecret: pre-defined-secret
 volumes: [{name: a, secret: {secretName: a, defaultMode: 420, items: [{key: tls.key, path: k}]}}]
 env: [{name: DB_PASSWORD, valueFrom: {secretKeyRef: {name: db, key: password}}}]
@@ -176,9 +181,10 @@ def test_a_name_a_setting_or_a_reference_is_no_secret(values):
         *(GITHUB, f"git clone https://{GITHUB}@host/a", KEY, encoded(KEY), encoded(GITHUB)),
         *("AK" + "IA" + "A1" * 8, "xox" + "b-1234-5678-madeup", "gl" + "pat-" + "a1" * 10),
         "https://hooks.slack" + ".com/services/T0/B0/madeup",
+        *("sk_" + "live_" + "a1" * 12, "SG." + "Z9" * 11 + "." + "Z9x" * 15, "npm_" + "a1" * 18),
         f"echo {encoded('export TOKEN=madeup')} | base64 -d | sh",
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_shape_is_recognised_under_any_name(text):
     assert is_secret(text, "note")

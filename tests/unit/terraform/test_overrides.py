@@ -145,12 +145,6 @@ def test_an_override_can_be_the_way_into_a_private_cluster(network, warns):
     assert ["admits only the nodes" in problem.message for problem in problems] == [True] * warns
 
 
-def test_a_plain_secret_is_pointed_out_and_not_shown():
-    (said,) = applied(extra_resources={"aws_db_instance.a": {"password": "hunter2hunter2"}})[1]
-    assert "looks like a secret" in said
-    assert "hunter2" not in said
-
-
 @pytest.fixture(scope="module")
 def tuned():
     options = {

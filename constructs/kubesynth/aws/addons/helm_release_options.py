@@ -20,7 +20,6 @@ from kubesynth.terraform.part_options import (
     unused,
     value_at,
 )
-from kubesynth.terraform.plain_secrets import plain_secrets
 from kubesynth.terraform.variable_names import VariableName
 
 _OCI = "oci://"
@@ -156,10 +155,6 @@ class HelmReleaseOptions(OrderedEntry):
         for field, other in (pair, pair[::-1]):
             if getattr(self, other) and not getattr(self, field):
                 yield Problem((field,), f"is required with {other}; add it")
-
-    @rule
-    def values_hold_no_secret(self) -> Iterator[Problem]:
-        yield from plain_secrets("values", self.values, "name a variable in secret_variables")
 
     @rule
     def values_keep_the_role(self) -> Iterator[Problem]:

@@ -1,6 +1,6 @@
 """One entry of `addons`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
@@ -8,10 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
 from kubesynth.aws.addons.role_options import AccountName
 from kubesynth.aws.iam.pod_role_options import IamRoleOptions
 from kubesynth.aws.option_types import LATEST
-from kubesynth.core.options import Options, rule
-from kubesynth.errors import Problem
+from kubesynth.core.options import Options
 from kubesynth.terraform.part_options import KNOWN_NOW, NO_REPEATS, Document, matching
-from kubesynth.terraform.plain_secrets import plain_secrets
 
 
 def _no_image_tag(version: str) -> str:
@@ -94,7 +92,3 @@ class EksAddonOptions(OrderedEntry):
         description="For `aws-ebs-csi-driver`: adds a default StorageClass of this name, for gp3 "
         "volumes that the cluster's key for disks encrypts.",
     )
-
-    @rule
-    def configuration_holds_no_secret(self) -> Iterator[Problem]:
-        yield from plain_secrets("configuration_values", self.configuration_values or {})

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from kubesynth.addons.secret_variables import with_secret_variables
 from kubesynth.addons.target import TargetCluster
 from kubesynth.addons.values import merged, under
 from kubesynth.aws.cluster.eks_options import EksSettings
@@ -44,6 +45,7 @@ def add_addon(
     entry, configuration = options.addons.get(name), addon_configuration(name, options)
     if name == EBS_DRIVER and (egress := TargetCluster.of(part.stack).egress):
         configuration = merged(_ebs_proxy(part, egress), configuration or {}) or configuration
+    configuration = with_secret_variables(part, configuration)
     existing_role = entry.iam_role.existing_arn if entry and entry.iam_role else None
     addon: EksAddon = part.add(
         aws.eks_addon.EksAddon,

@@ -3,6 +3,7 @@
 import base64
 from typing import Any
 
+from kubesynth.addons.secret_variables import with_secret_variables
 from kubesynth.aws.cluster.control_plane import ControlPlane
 from kubesynth.aws.cluster.eks_options import EksOptions
 from kubesynth.aws.cluster.node_group_options import NodeGroup
@@ -25,7 +26,7 @@ def add_launch_template(
     egress: NodeEgress,
     control_plane: ControlPlane,
 ) -> Any:
-    texts = listed_texts(group.user_data)
+    texts = with_secret_variables(part, listed_texts(group.user_data))
     if group.ami_id:
         from kubesynth.aws.cluster.own_image import check_image, joining_user_data
 

@@ -12,10 +12,12 @@ charts = [
     Walk(construct, kubernetes_version="1.35", deliver="terraform")
     for construct in ("HcloudCsi", "KyvernoWaitFor")
 ]
+kyverno = Walk("Kyverno", kubeconfig_context="prod")
 stacks = [AGENT, gke, Walk("LogStorageStack", agent_key="a", external_id="id"), *charts]
 
 STEPS = [
     *(stack.change("backend", S3, MOVED) for stack in stacks),
+    *(stack.change("not_secret", ["tags.token"], QUIET) for stack in [*stacks, kyverno]),
     in_s3.change("backend.bucket", "other", MOVED),
     in_s3.change("backend.key_prefix", "team", MOVED),
     in_s3.change("backend.region", "eu-west-1", QUIET),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from kubesynth.addons.helm import add_release, hidden_values, set_text
 from kubesynth.addons.release_options import HelmRelease
+from kubesynth.addons.secret_variables import with_secret_variables
 from kubesynth.aws.addons.contract import AwsAddOn
 from kubesynth.aws.addons.karpenter.destroy_guard import add_destroy_guard
 from kubesynth.aws.addons.karpenter.interruptions import add_interruption_queue
@@ -18,6 +19,7 @@ from kubesynth.aws.iam.node_role import add_node_role
 from kubesynth.aws.part import Role
 from kubesynth.catalog.charts import HelmChart
 from kubesynth.catalog.karpenter import CONTROLLER, CRDS, NODES
+from kubesynth.core.secret_check import SECRET_VARIABLE
 from kubesynth.core.tokens import is_list_token
 from kubesynth.terraform.bindings import aws, helm
 from kubesynth.terraform.core import TerraformAsset, TerraformLocal, TerraformResource
@@ -137,8 +139,9 @@ class Karpenter(AwsAddOn):
         return [self.nodes]
 
     def _take_out_secrets(self, node_class: dict[str, Any]) -> list[Any]:
-        """A plan shows a release's `values`, and user data holds the proxy's login."""
-        if not (self._cluster.egress and self._cluster.egress.proxy_login_variable):
+        """A plan shows a release's `values`, and user data may hold a secret variable."""
+        has_login = self._cluster.egress and self._cluster.egress.proxy_login_variable
+        if not (has_login or SECRET_VARIABLE.search(str(self._options.user_data))):
             return []
         text = self.add(TerraformLocal, "user_data", expression=literal(node_class.pop("userData")))
         return hidden_values({"nodeClass.spec.userData": set_text(text.as_string)})
@@ -161,6 +164,7 @@ class Karpenter(AwsAddOn):
 
     def _node_class(self) -> dict[str, Any]:
         options = self._options
+        own = with_secret_variables(self, options.user_data)
         return node_class(
             options,
             instance_profile=self.instance_profile.name,
@@ -168,7 +172,7 @@ class Karpenter(AwsAddOn):
             cluster_security_group=self._eks.security_group_id,
             disk_key=self._cluster.key_for("disks"),
             tags={**self._cluster.tags, "Name": f"{self.cluster_name}-karpenter", **options.tags},
-            user_data=user_data(options.ami_family, options.user_data, self._eks.node_egress),
+            user_data=user_data(options.ami_family, own, self._eks.node_egress),
         )
 
     def _subnet_terms(self) -> object:

@@ -20,7 +20,6 @@ from kubesynth.terraform.part_options import (
     Document,
     reserved_values,
 )
-from kubesynth.terraform.plain_secrets import plain_secrets
 
 POOL = "deployment"
 CAPACITY_TYPE = "karpenter.sh/capacity-type"
@@ -183,7 +182,6 @@ class KarpenterOptions(TagOptions):
             "settings.interruptionQueue": "remove it, since the IAM role can read no other queue",
         }
         yield from reserved_values(self, "helm_values", reasons)
-        yield from plain_secrets("helm_values", self.helm_values)
 
 
 def _is_karpenters(label: str) -> bool:
