@@ -88,12 +88,22 @@ def test_each_stack_finds_its_state(project, today):
         assert new[name]["terraform"]["backend"] == old["terraform"]["backend"], name
 
 
+def in_state(project, name):
+    """The addresses in the state that `adopt` wrote for the stack, if it wrote one."""
+    return {
+        f"{resource['type']}.{resource['name']}"
+        for state in project.glob(f"states/{name}.json")
+        for resource in json.loads(state.read_text())["resources"]
+        if resource["mode"] == "managed"
+    }
+
+
 def test_each_address_is_kept_or_moved(project, today):
     new = stacks(today)
     lost = [
         f"{name}: {address}"
         for name, old in stacks(project).items()
-        for address in sorted(addresses(old))
+        for address in sorted(addresses(old) | in_state(project, name))
         if not is_kept(address, new[name])
     ]
     assert lost == []
@@ -112,13 +122,21 @@ def test_each_workload_keeps_its_selector(project, today):
     assert {workload: new.get(workload) for workload in old} == old
 
 
-def test_a_diff_from_the_released_output_finds_no_error(release, copy_of):
+def test_a_diff_from_the_released_output_finds_no_error_and_replaces_no_node_group(
+    release, copy_of
+):
     projects = list(filter(uses_a_project, sorted((release / "projects").iterdir())))
     assert projects
     for project in projects:
-        result = run_cli("diff", cwd=copy_of(project))
+        result = run_cli("diff", "--format=json", cwd=copy_of(project))
         assert result.returncode == 0, f"{project.name}\n{result.stdout}{result.stderr}"
         assert "no previous output" not in result.stderr
+        replaced = [
+            f"{project.name}: {change['place']}: {change['subject']}"
+            for change in json.loads(result.stdout)["changes"]
+            if change["action"] == "replace" and change["subject"].startswith("aws_eks_node_group")
+        ]
+        assert replaced == []
 
 
 @pytest.mark.parametrize(

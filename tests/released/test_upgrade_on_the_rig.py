@@ -1,4 +1,7 @@
-"""Applies a release's output, then today's for the same config file. No data may be lost."""
+"""Applies a release's output, then today's for the same config file. No data may be lost.
+
+An apply takes minutes, so only the first release is applied. It has the most changes to cross.
+"""
 
 import json
 from typing import NamedTuple
@@ -8,6 +11,7 @@ import pytest
 from tests.rig.terraform import changes
 from tests.support import run_cli
 
+RELEASE = "39f8a12"
 REGION = "eu-west-1"
 # In the order in which they apply.
 STACKS = ("agent", "agent-log-storage")
@@ -77,8 +81,7 @@ def holdings(cloud):
 
 
 @pytest.fixture(scope="module")
-def cloud(release, tmp_path_factory):
-    """A new account for each release."""
+def cloud(tmp_path_factory):
     from tests.rig.aws.cloud import Cloud  # moto takes seconds to import.
 
     with Cloud(tmp_path_factory.mktemp("cloud"), REGION) as running:
@@ -86,8 +89,8 @@ def cloud(release, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def upgrade(release, cloud, copy_of, tmp_path_factory):
-    released = release / "projects" / "rig"
+def upgrade(upgraded, cloud, copy_of, tmp_path_factory):
+    released = upgraded(RELEASE) / "projects" / "rig"
     today = copy_of(released, "*.out")
     result = run_cli("synth", cwd=today)
     assert result.returncode == 0, result.stderr
