@@ -52,7 +52,9 @@ def found(problems):
 def test_another_accounts_arn(options, severity, place):
     assert found(check(account_id=ID, **options)[1]) == [(severity, place)]
     meant = check(account_id=ID, other_account_ids=[OTHER_ID], **options)[1]
-    assert found(meant) == [(severity, place)] * (severity == "error")
+    is_grant = place in ("cluster_access_entries.a.principal_arn", "admin_principal_arns.1")
+    can_work = severity == "warning" or (is_grant and "type" not in str(options))
+    assert found(meant) == ([] if can_work else [(severity, place)])
 
 
 def test_what_often_names_another_account_is_not_checked():
