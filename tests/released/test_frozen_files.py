@@ -9,7 +9,10 @@ import yaml
 from tests.support import ROOT
 
 # The digest of each release's SHA256SUMS, so that rewriting that list doesn't pass either.
-DIGESTS = {"39f8a12": "c95c6782f4bf8b560c264bdf8652d09e7216ec2bfb96234d037fe68829a0ab11"}
+DIGESTS = {
+    "39f8a12": "c95c6782f4bf8b560c264bdf8652d09e7216ec2bfb96234d037fe68829a0ab11",
+    "856e0a3": "22409a2fe08a51858461c68efbe5359bd38309027b087e5bc22f6065e569942d",
+}
 # What users stored must open as it is, so no upgrade step may edit it.
 STORED = re.compile(r"\.out/|/states/|waivers\.yaml|/maintenance/(?!cluster-role)")
 

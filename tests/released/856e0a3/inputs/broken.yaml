@@ -1,0 +1,3 @@
+clusters:
+  prod:
+    aws_agent: {min_capacity: 5, max_capacity: 3}
