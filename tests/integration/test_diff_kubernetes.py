@@ -139,6 +139,8 @@ def test_the_server_refuses_exactly_what_diff_calls_immutable(cluster):
 
 def test_its_steps_let_a_refused_driver_apply(start_cluster):
     cluster = start_cluster("1.22")
+    # The steps name the context after the manifests' folder.
+    cluster.kubectl("config", "rename-context", "test", "edge")
     current = hetzner(kubernetes_version="1.22")
     assert apply(cluster, current).returncode == 0
     second = {"kubernetes_version": "1.22", "driver_version": "2.2.0"}
