@@ -2,9 +2,12 @@
 
 import base64
 import json
+from pathlib import Path
 
 import pytest
 
+from kubesynth import HcloudCsi, Kyverno, Project
+from tests.rig.api_proxy import ApiProxy
 from tests.rig.service_monitors import install_service_monitors
 from tests.rig.terraform import changes
 from tests.support import stack_json
@@ -118,3 +121,45 @@ def test_an_upgrade_with_changed_options_applies_in_place(start_cluster, new_ter
         fresh = on_objects(cluster, "replace", [wanted], "--dry-run=server", "--output=json")
         live = cluster.get(wanted["kind"], wanted["metadata"]["name"], "-n", "kube-system")
         assert live["spec"] == json.loads(fresh)["spec"]
+
+
+def test_no_stack_goes_to_the_current_context(start_cluster, new_terraform, tmp_path):
+    cluster = start_cluster()
+    project = Project()
+    options = {"kubernetes_version": "1.34", "deliver": "terraform"}
+    HcloudCsi(project.cluster("prod"), "csi", **options)
+    Kyverno(project.cluster("prod"), "kyverno")
+    # Each file has a name that is special to Terraform.
+    several, single = (tmp_path / f'{name} "${{a}}\\' for name in ("several", "single"))
+    HcloudCsi(project.cluster("prod"), "several", kubeconfig_path=str(several), **options)
+    HcloudCsi(project.cluster("prod"), "single", kubeconfig_path=str(single), **options)
+
+    with ApiProxy(cluster) as dev:
+        config = json.loads(cluster.kubeconfig.read_text())
+        single.write_text(json.dumps(config))
+        [other] = json.loads(dev.kubeconfig_for("admin").read_text())["clusters"]
+        config["clusters"].append(other | {"name": "dev"})
+        config["contexts"] = [
+            {"name": name, "context": {"cluster": server, "user": "admin"}}
+            for name, server in (("dev", "dev"), ("prod", "test"))
+        ]
+        several.write_text(json.dumps(config | {"current-context": "dev"}))
+        for name in ("kyverno", "several", "single", "csi"):
+            terraform = new_terraform(env={"TF_VAR_hcloud_token": TOKEN})
+            usual = Path(terraform.env["HOME"], ".kube", "config")
+            usual.parent.mkdir(parents=True)
+            usual.write_text(several.read_text())
+            stack = stack_json(project, f"prod-{name}")
+            if name == "kyverno":  # Any chart shows where Helm goes.
+                (tmp_path / "Chart.yaml").write_text("{apiVersion: v2, name: a, version: 1.0.0}")
+                stack["resource"] = {"helm_release": {"a": {"name": "a", "chart": str(tmp_path)}}}
+            terraform.write(stack).init()
+
+            terraform.plan() if name in ("several", "single") else terraform.apply()
+
+            assert dev.calls == []
+    secrets = cluster.get("secrets", "--all-namespaces")["items"]
+    assert {secret["metadata"]["name"] for secret in secrets} == {
+        "hcloud",
+        "sh.helm.release.v1.a.v1",
+    }

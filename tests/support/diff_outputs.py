@@ -10,6 +10,7 @@ from kubesynth.changes.comparison import Comparison
 from kubesynth.changes.listing import list_changes
 from kubesynth.changes.reports.text import change_lines
 from kubesynth.output.files import OutputFile
+from tests.support.hcloud_samples import for_version
 
 STACK = "cdktf.out/stacks/prod/cdk.tf.json"
 _rendered = {}
@@ -48,7 +49,8 @@ def gke(project, **options):
 
 @cached
 def hetzner(project, cluster="edge", **options):
-    HcloudCsi(project.cluster(cluster), "csi", **{"kubernetes_version": "1.34"} | options)
+    version = options.get("kubernetes_version", "1.34")
+    HcloudCsi(project.cluster(cluster), "csi", **for_version(version) | options)
 
 
 def stack(**sections):

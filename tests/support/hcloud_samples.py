@@ -1,6 +1,8 @@
 """Inputs and shortcuts that the Hetzner CSI tests share."""
 
 from kubesynth import HcloudCsi, Project
+from kubesynth.catalog.hcloud import release_for
+from kubesynth.core.kubernetes_version import KubernetesVersion
 from tests.support import manifests
 
 TOKEN = "0123456789abcdef" * 4
@@ -63,8 +65,18 @@ EVERY_OPTION = {
 }
 
 
+def for_version(kubernetes_version):
+    """The options for a cluster's own driver. One of 1.x must be named."""
+    release = release_for(KubernetesVersion.parse(kubernetes_version))
+    named = {"driver_version": release.version} if release.version.startswith("1.") else {}
+    return {"kubernetes_version": kubernetes_version, **named}
+
+
 def csi_project(kubernetes_version="1.35", **options):
     project = Project()
+    if kubernetes_version in MINORS:
+        options = for_version(kubernetes_version) | options
+        del options["kubernetes_version"]
     HcloudCsi(
         project.cluster("edge"), "hcloud-csi", kubernetes_version=kubernetes_version, **options
     )

@@ -50,7 +50,7 @@ class Kyverno(AddOn):
     @takes_options(KyvernoOptions)
     def __init__(self, scope: Construct, id: str, options: KyvernoOptions) -> None:
         destination.check_agent(options)
-        self._cluster = destination.cluster_of(scope)
+        self._cluster = _cluster_name(scope, id)
         self._cluster_is_unknown = False
         if destination.is_in_stack(scope):
             self.options = _joining(scope, id, options)
@@ -64,9 +64,9 @@ class Kyverno(AddOn):
                 options = options.model_copy(update={"backend": agent.backend})
             self.options = options
             stack = destination.new_stack(scope, id, options)
-            destination.connect(stack, options, "helm")
+            destination.connect(stack, options, "helm", self._cluster)
             if options.agent is None:  # For the Secrets of `egress`, and to remove them again.
-                destination.connect(stack, options, "kubernetes")
+                destination.connect(stack, options, "kubernetes", self._cluster)
             if agent:
                 TargetCluster.of(stack).home = TargetCluster.of(options.agent)
             super().__init__(stack, KYVERNO.name)
@@ -106,6 +106,14 @@ class Kyverno(AddOn):
         return {**WAIT_ONLY_TO_INSTALL, "egress": self.options.egress}
 
 
+def _cluster_name(scope: Construct, id: str) -> str | None:
+    """A project's stack `prod-kyverno` is prod's under any scope. A config file makes it so."""
+    project, suffix = project_of(scope), f"-{KYVERNO.name}"
+    if project and not destination.is_in_stack(scope) and id.endswith(suffix):
+        return destination.cluster_of(scope) or id.removesuffix(suffix)
+    return destination.cluster_of(scope)
+
+
 def _joining(scope: Construct, id: str, options: KyvernoOptions) -> KyvernoOptions:
     if given := changed(options, "agent", "backend", *KUBECONFIG_OPTIONS):
         message = "belongs to the stack that Kyverno is in; use project.cluster(name) as its scope"
@@ -129,9 +137,9 @@ def _check_for_agents(scope: Construct, place: Problem) -> list[Problem]:
     if destination.agent_beside(scope):
         message = "is constructed later, and its version picks the release; construct it first"
         return [Problem(place.path, message, place.location)]
-    if destination.agents_in(scope):
+    if destination.cluster_of(scope) and destination.agents_in(scope):
         message = (
-            "is unset, so Kyverno goes to whichever context is current; "
+            "is unset, so Kyverno goes to the context that has its cluster's name; "
             "give the AwsAgentStack, or kubeconfig_context"
         )
         return [Problem(place.path, message, place.location, warning=True)]

@@ -29,6 +29,7 @@ def adopt(
     from kubesynth.core.text_files import read_stream, read_text
     from kubesynth.errors import InputError, printable
     from kubesynth.output.ignoring import keep_input_out_of_git
+    from kubesynth.output.signals import signals_held
 
     if state != "-":
         name, text = state, read_text(Path(state))
@@ -45,9 +46,11 @@ def adopt(
 
     with working("Comparing the state with kubesynth's stacks"):
         takeovers = take_over(old, name)
-    for path in write_adoption(folder, takeovers, old):
-        print(f"created {path}")
-    if state != "-":
-        keep_input_out_of_git(Path(state), folder)
-    for line in report(takeovers, old, folder):
-        print(printable(line))
+    lines = list(report(takeovers, old, folder))
+    # A second run would refuse the finished project, so its steps must be printed by this one.
+    with signals_held():
+        for path in write_adoption(folder, takeovers, old):
+            print(f"created {path}")
+        print("\n".join(map(printable, lines)), flush=True)
+        if state != "-":
+            keep_input_out_of_git(Path(state), folder)

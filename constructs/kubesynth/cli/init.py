@@ -45,6 +45,7 @@ def init(
     from kubesynth.cli.workflow import write_workflow
     from kubesynth.config.starter import project_files, write_project
     from kubesynth.output.ignoring import keep_input_out_of_git, keep_out_of_git
+    from kubesynth.output.signals import signals_held
 
     migration = _migration(from_tfvars, from_helm_values)
     sources = [APP] if python else [APP, CONFIG]
@@ -52,23 +53,26 @@ def init(
     if github_workflow and existing and not migration:
         print(f"created {write_workflow(folder, existing[0])}")
         return
-    created = write_project(folder, project_files(python, migration))
-    if imported := from_tfvars or from_helm_values:
-        keep_input_out_of_git(imported, folder)
-    if from_helm_values:
-        # The next step of the takeover saves Helm's records, which may hold the token.
-        keep_out_of_git(folder, ["helm-records.yaml"])
-    for path in created:
-        print(f"created {path}")
-    if github_workflow:
-        try:
-            print(f"created {write_workflow(folder, created[0].name)}")
-        except InputError as error:  # One is there already, which is no reason to undo the rest.
-            warn(str(error))
-    for advice in migration.advice if migration else []:
-        warn(advice)
-    place = "" if folder == Path() else f" in {folder}"
-    print(f"Next, edit {created[0].name} and run `kubesynth synth`{place}.")
+    with signals_held():  # Once the project is there, the rest must follow.
+        created = write_project(folder, project_files(python, migration))
+        if imported := from_tfvars or from_helm_values:
+            keep_input_out_of_git(imported, folder)
+        if from_helm_values:
+            # The next step of the takeover saves Helm's records, which may hold the token.
+            keep_out_of_git(folder, ["helm-records.yaml"])
+        for path in created:
+            print(f"created {path}")
+        if github_workflow:
+            try:
+                print(f"created {write_workflow(folder, created[0].name)}")
+            except (
+                InputError
+            ) as error:  # One is there already, which is no reason to undo the rest.
+                warn(str(error))
+        for advice in migration.advice if migration else []:
+            warn(advice)
+        place = "" if folder == Path() else f" in {folder}"
+        print(f"Next, edit {created[0].name} and run `kubesynth synth`{place}.")
 
 
 def _migration(tfvars: Path | None, helm_values: Path | None) -> "Migration | None":

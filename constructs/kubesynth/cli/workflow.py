@@ -8,6 +8,9 @@ from pathlib import Path
 
 from kubesynth._runtime.folders import writing_to
 from kubesynth.errors import InputError, warn
+from kubesynth.output.files import OutputFile
+from kubesynth.output.replacing import Change, apply_changes
+from kubesynth.output.signals import signals_held
 
 _PATH = ".github/workflows/kubesynth.yml"
 _UNKNOWN_OWNER = "OWNER"
@@ -21,9 +24,8 @@ def write_workflow(folder: Path, source: str) -> Path:
         raise InputError(f"{path} exists, and init overwrites nothing; move it away first")
     template = Path(__file__).with_name("workflow.yml").read_text(encoding="utf-8")
     text = template.replace("<action>", action).replace("<source>", source)
-    with writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.encode())
+    with signals_held(), writing_to(path):
+        apply_changes([Change(path, OutputFile(text))])
     if action.startswith(f"{_UNKNOWN_OWNER}/"):
         warn(f"in {path}, replace {action} with the GitHub repository and tag of your kubesynth")
     place = folder.resolve()

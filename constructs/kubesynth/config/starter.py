@@ -3,6 +3,7 @@
 import json
 import os
 import textwrap
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,8 +13,10 @@ from kubesynth.catalog.eks import DEFAULT_KUBERNETES
 from kubesynth.config.file_names import APP, CONFIG
 from kubesynth.config.schema import schema_text
 from kubesynth.errors import InputError, OperationError, warn
-from kubesynth.output.files import GITIGNORE, MANIFEST_DIR, TERRAFORM_DIR
-from kubesynth.output.ignoring import keep_out_of_git, terraform_patterns
+from kubesynth.output.files import GITIGNORE, MANIFEST_DIR, TERRAFORM_DIR, OutputFile, read_file
+from kubesynth.output.ignoring import additions, terraform_patterns
+from kubesynth.output.replacing import Change, apply_changes, locked, make_folders, remove_leftovers
+from kubesynth.output.signals import signals_held
 
 if TYPE_CHECKING:
     from kubesynth.config.tfvars.migration import Migration
@@ -92,32 +95,51 @@ def project_files(python: bool, migration: "Migration | None") -> dict[str, str]
     }
 
 
-def write_project(folder: Path, files: dict[str, str]) -> list[Path]:
-    """Create the files that are missing, and return them. After a failure, none is left."""
+def write_project(
+    folder: Path, files: dict[str, str], states: dict[str, str] | None = None
+) -> list[Path]:
+    """Create the files that are missing, all of them or none, and return them."""
     source = folder / next(iter(files))
-    if os.path.lexists(source):
-        raise InputError(f"{source} exists, and init overwrites nothing; name another folder")
-    created: list[Path] = []
+    contents = {name: OutputFile(text) for name, text in files.items()}
+    contents |= {name: OutputFile(text, secret=True) for name, text in (states or {}).items()}
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            try:
-                with (folder / name).open("xb") as stream:
-                    created.append(folder / name)
-                    stream.write(text.encode())
-            except FileExistsError:
-                if name == GITIGNORE:
-                    keep_out_of_git(folder, IGNORED)
-                else:
-                    _say_what_is_kept(folder / name, source.name)
+        with signals_held() as signals, ExitStack() as undo:
+            make_folders(folder, undo)
+            with locked(folder):
+                new = _missing(folder, contents, source)
+                changes = [] if GITIGNORE in new else additions(folder, IGNORED)
+                # Even a run that is killed outright leaves no state for git to add, and no
+                # project without its state, which would create a second copy of everything.
+                for name in sorted(new, key=lambda name: (name == source.name, name != GITIGNORE)):
+                    changes.append(Change(folder / name, contents[name]))
+                remove_leftovers([folder])
+                apply_changes(changes, signals)
+            undo.pop_all()
     except OSError as error:
-        for path in created:
-            path.unlink()
-        place = error.filename or folder
-        raise OperationError(f"can't create {place}: {error.strerror}") from None
+        place = error.filename2 or error.filename or folder
+        raise OperationError(
+            f"can't create {place}: {error.strerror}; nothing is written"
+        ) from None
+    for name in files:
+        if name not in (*new, GITIGNORE) and read_file(folder / name) != files[name]:
+            _say_what_is_kept(folder / name, source.name)
     if source.name == CONFIG and (folder / APP).exists():
         warn(f"commands read {folder / APP} by default; give them {CONFIG} by name")
-    return created
+    return [folder / name for name in new]
+
+
+def _missing(folder: Path, contents: dict[str, OutputFile], source: Path) -> list[str]:
+    """A state that is there already must be the same, as after a run that was killed."""
+    missing = []
+    for name, file in contents.items():
+        path = folder / name
+        if not os.path.lexists(path):
+            missing.append(name)
+        elif path == source or (file.secret and read_file(path) != file.text):
+            raise InputError(
+                f"{path} exists, and kubesynth overwrites nothing; name another folder"
+            )
+    return missing
 
 
 def _say_what_is_kept(path: Path, source: str) -> None:

@@ -1,12 +1,14 @@
 """Gives a chart or Kyverno a stack of its own, and points that stack at its cluster."""
 
+import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from constructs import Construct, IConstruct
 
 from kubesynth.core.component import project_of
-from kubesynth.delivery.options import DestinationOptions
+from kubesynth.core.tokens import is_token
+from kubesynth.delivery.options import USUAL_KUBECONFIG, DestinationOptions
 from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.bindings import helm, kubernetes
 from kubesynth.terraform.core import App, TerraformStack
@@ -80,14 +82,40 @@ def kyvernos_in(stack: TerraformStack) -> list["Kyverno"]:
     return found
 
 
+def kubeconfig_settings(options: DestinationOptions, cluster: str | None) -> dict[str, Any]:
+    """For the helm and kubernetes providers. Given no context, they would take the current one."""
+    path, context = options.kubeconfig()
+    if context is None and path != USUAL_KUBECONFIG:
+        # Installers write a file for one cluster, and call its context `default` or the like.
+        file = f"yamldecode(file(pathexpand({_as_argument(path)})))"
+        fallback = _as_argument(cluster or "kubeconfig_context is unset")
+        chosen = f"${{try(one({file}.contexts).name, {fallback})}}"
+    elif name := context or cluster:
+        chosen = literal(name)
+    else:
+        message = (
+            "is unset, and nothing else says which cluster this is for; give the name that "
+            "`kubectl config get-contexts` shows for it, or use project.cluster(name) as the scope"
+        )
+        raise InputError([Problem(("kubeconfig_context",), message)])
+    return {"config_path": literal(path), "config_context": chosen}
+
+
+def _as_argument(text: str) -> str:
+    return f'"{text}"' if is_token(text) else json.dumps(literal(text), ensure_ascii=False)
+
+
 def connect(
-    stack: Stack, options: DestinationOptions, provider: Literal["helm", "kubernetes"]
+    stack: Stack,
+    options: DestinationOptions,
+    provider: Literal["helm", "kubernetes"],
+    cluster: str | None,
 ) -> None:
     if options.agent is None:
-        kubeconfig: dict[str, Any] = literal(options.kubeconfig())
+        kubeconfig = kubeconfig_settings(options, cluster)
         if provider == "helm":
-            cluster = helm.provider.HelmProviderKubernetes(**kubeconfig)
-            stack.provider("helm", helm.provider.HelmProvider, kubernetes=cluster)
+            settings = helm.provider.HelmProviderKubernetes(**kubeconfig)
+            stack.provider("helm", helm.provider.HelmProvider, kubernetes=settings)
         else:
             stack.provider("kubernetes", kubernetes.provider.KubernetesProvider, **kubeconfig)
     elif "eks" in vars(options.agent):  # Otherwise its errors are gathered, and nothing is written.

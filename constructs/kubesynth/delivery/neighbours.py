@@ -25,9 +25,9 @@ class Placement:
         self._is_settled = _names_cluster(options) or cluster_of(scope) is None
         self._first_settings: object = None
         if self._is_settled:
-            place(stack, options)
+            place(scope, stack, options)
         elif getattr(options, "kyverno", None) is None:
-            connect(stack, options, "kubernetes")
+            connect(stack, options, "kubernetes", cluster_of(scope))
             self._first_settings = self._provider_settings()
 
     def finish(self) -> list[Problem]:
@@ -46,7 +46,7 @@ class Placement:
         try:
             if is_open and (_kyverno_of(options) or options.agent):
                 self._stack.node.try_remove_child(_PROVIDER)
-                place(self._stack, options)
+                place(self._scope, self._stack, options)
             else:
                 follow_kyverno(self._stack, options)
         except InputError as error:
@@ -84,11 +84,11 @@ def with_kyverno(
     return options, list(options.kyverno_runs_the_policy())
 
 
-def place(stack: Stack, options: ChartOptions) -> None:
+def place(scope: Construct, stack: Stack, options: ChartOptions) -> None:
     """A policy that names no cluster goes where its Kyverno goes."""
     kyverno = _kyverno_of(options)
     if kyverno is None or _names_cluster(options):
-        connect(stack, options, "kubernetes")
+        connect(stack, options, "kubernetes", cluster_of(scope))
     elif isinstance(options, PolicyChartOptions) and options.kyvernos_cluster_is_unknown():
         message = (
             f"is unset, and Kyverno is in the stack {kyverno.stack.node.id}, whose cluster "
@@ -96,7 +96,7 @@ def place(stack: Stack, options: ChartOptions) -> None:
         )
         raise InputError([Problem(("kubeconfig_context",), message)])
     else:
-        connect(stack, kyverno.options, "kubernetes")
+        connect(stack, kyverno.options, "kubernetes", kyverno._cluster)
     follow_kyverno(stack, options)  # Last, so that the stack's dependencies have one order.
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from kubesynth.aws.options import AwsAgentOptions
 
 KUBECONFIG_OPTIONS = ("kubeconfig_path", "kubeconfig_context")
+USUAL_KUBECONFIG = "~/.kube/config"
 
 
 def _options_of(linked: object, field: str) -> Any:
@@ -34,12 +35,15 @@ class DestinationOptions(StackOptions):
         "`project.cluster(name)`, the one with that id or `cluster_name`.",
     )
     kubeconfig_path: str = Field(
-        default="~/.kube/config",
+        default=USUAL_KUBECONFIG,
         description="The kubeconfig that Terraform uses. Beside an agent, only if you set this "
         "or the context.",
     )
     kubeconfig_context: str | None = Field(
-        default=None, description="Its context. Unset, the current one."
+        default=None,
+        min_length=1,
+        description="Its context. Unset, the one with the cluster's name, or the only one in a "
+        "`kubeconfig_path` other than the default. The current context is never used.",
     )
 
     def agent_options(self) -> "AwsAgentOptions | None":
@@ -54,9 +58,8 @@ class DestinationOptions(StackOptions):
     def names_kubeconfig(self) -> bool:
         return self.kubeconfig_context is not None or "kubeconfig_path" in self.model_fields_set
 
-    def kubeconfig(self) -> dict[str, str | None]:
-        """As the helm and kubernetes providers take it."""
-        return {"config_path": self.kubeconfig_path, "config_context": self.kubeconfig_context}
+    def kubeconfig(self) -> tuple[str, str | None]:
+        return self.kubeconfig_path, self.kubeconfig_context
 
     @rule
     def one_cluster_is_named(self) -> Iterator[Problem]:
@@ -73,7 +76,8 @@ class ChartOptions(DestinationOptions):
     @rule
     def terraform_options_need_terraform(self) -> Iterator[Problem]:
         for name, field in DestinationOptions.model_fields.items():
-            if self.deliver != "terraform" and getattr(self, name) != field.default:
+            is_set = name != "not_secret" and getattr(self, name) != field.default
+            if self.deliver != "terraform" and is_set:
                 yield Problem(
                     (name,), 'has no effect on manifests; remove it, or set deliver to "terraform"'
                 )

@@ -13,6 +13,7 @@ from kubesynth.delivery.destination import (
     can_hold_stack,
     check_agent,
     is_in_stack,
+    kubeconfig_settings,
     new_stack,
 )
 from kubesynth.delivery.kubernetes_resources import resources
@@ -29,7 +30,6 @@ from kubesynth.terraform.core import (
 from kubesynth.terraform.part import Part
 from kubesynth.terraform.part_options import changed
 from kubesynth.terraform.stack import Stack, add_output, take_overrides
-from kubesynth.terraform.text import literal
 
 ReadManifests = Callable[[], list[Any]]
 
@@ -64,7 +64,7 @@ class Delivery(Part):
         else:
             stack = new_stack(scope, id, options)
             super().__init__(stack, id)
-            place(stack, options)
+            place(scope, stack, options)
         self.add(_Objects, read_manifests=read_manifests, provider=provider)
 
     def _join(self, scope: Construct, id: str, options: ChartOptions) -> str | None:
@@ -77,7 +77,7 @@ class Delivery(Part):
         follow_kyverno(self.stack, options)
         if options.model_fields_set.isdisjoint(KUBECONFIG_OPTIONS):
             return None
-        alias, kubeconfig = self.address_name, literal(options.kubeconfig())
+        alias, kubeconfig = self.address_name, kubeconfig_settings(options, None)
         kubernetes.provider.KubernetesProvider(self, "provider", alias=alias, **kubeconfig)
         return f"kubernetes.{alias}"
 
@@ -148,4 +148,7 @@ class _Objects(TerraformElement):
             for provider in self.cdktf_stack.all_providers()
         ):
             return self._errors
-        return [*self._errors, "the stack has no Kubernetes provider; add one or kubeconfig_path"]
+        return [
+            *self._errors,
+            "the stack has no Kubernetes provider; add one, or kubeconfig_context",
+        ]

@@ -17,14 +17,11 @@ from kubesynth.hcloud.option_types import (
     SupportedVersion,
 )
 
-_ASSUMED_KUBERNETES = "1.18"
-
 
 class ReleaseOptions(ChartOptions):
     kubernetes_version: SupportedVersion | None = Field(
         default=None,
-        description="The cluster's version, which picks the driver. "
-        f"Unset, {_ASSUMED_KUBERNETES} with a warning.",
+        description="The cluster's version, which picks the driver. Required.",
     )
     kube_version: SupportedVersion | None = Field(
         default=None, description="Another name for `kubernetes_version`."
@@ -32,7 +29,7 @@ class ReleaseOptions(ChartOptions):
     driver_version: DriverVersion | None = Field(
         default=None,
         description="Another release, such as `2.21.2`. One newer than kubesynth knows works, "
-        "with a warning.",
+        "with a warning. Driver 1.x, which mounts no volume, is written only if this names it.",
     )
     image_tag: ImageTag | None = Field(
         default=None,
@@ -42,8 +39,9 @@ class ReleaseOptions(ChartOptions):
 
     @property
     def kubernetes(self) -> KubernetesVersion:
-        version = self.kubernetes_version or self.kube_version or _ASSUMED_KUBERNETES
-        return KubernetesVersion.parse(version)
+        """With no version, which is an error, the other rules judge as for the newest."""
+        version = self.kubernetes_version or self.kube_version
+        return KubernetesVersion.parse(version) if version else catalog.NEWEST_KUBERNETES
 
     @property
     def release(self) -> Release:
@@ -66,8 +64,11 @@ class ReleaseOptions(ChartOptions):
                 f"({self.kubernetes_version}); remove one of them",
             )
         elif not given:
-            message = f"is unset, so {_ASSUMED_KUBERNETES} is assumed; give your cluster's version"
-            yield Problem(place, message, warning=True)
+            message = (
+                "is required, since it picks the driver; give the server's version that "
+                f'`kubectl version` shows, as in `kubernetes_version: "{self.kubernetes}"`'
+            )
+            yield Problem(place, message)
         elif self.kubernetes > catalog.NEWEST_KUBERNETES:
             message = (
                 f"{self.kubernetes} is newer than {catalog.NEWEST_KUBERNETES}, the newest that "
@@ -78,17 +79,22 @@ class ReleaseOptions(ChartOptions):
 
     @rule
     def hetzner_serves_the_driver(self) -> Iterator[Problem]:
-        if not self.release.has(Change.SPLIT_DRIVER):
-            fix = (
-                "use a 2.x driver"
-                if self.kubernetes >= catalog.FIRST_WITH_DRIVER_2
-                else f"move to Kubernetes {catalog.FIRST_WITH_DRIVER_2} or newer, which gets 2.x"
-            )
+        if self.release.has(Change.SPLIT_DRIVER):
+            return
+        version = self.release.version
+        harm = (
+            f"selects driver {version}, with which no volume mounts: Hetzner's API stopped "
+            f"serving 1.x on {catalog.DRIVER_1_ENDED}"
+        )
+        fix = f"move to Kubernetes {catalog.FIRST_WITH_DRIVER_2} or newer, which gets 2.x"
+        if self.driver_version:
+            fix = "use a 2.x driver" if self.kubernetes >= catalog.FIRST_WITH_DRIVER_2 else fix
+            yield Problem(("driver_version",), f"{harm}; {fix}", warning=True)
+        else:
             yield Problem(
-                ("driver_version" if self.driver_version else "kubernetes_version",),
-                f"selects driver {self.release.version}, with which no volume mounts: Hetzner's "
-                f"API stopped serving 1.x on {catalog.DRIVER_1_ENDED}; {fix}",
-                warning=True,
+                ("kubernetes_version" if self.kubernetes_version else "kube_version",),
+                f'{harm}; {fix}, or to keep that driver, add `driver_version: "{version}"` '
+                f'(in Python, `driver_version="{version}"`)',
             )
 
     @rule
@@ -106,7 +112,9 @@ class ReleaseOptions(ChartOptions):
                 f"looks like driver {tagged[1]}, but gets the flags and permissions of "
                 f"{release.version}; set driver_version to {tagged[1]}"
             )
-            yield Problem(("image_tag",), message, warning=True)
+            # Drivers 1 and 2 have other programs, flags and Secrets.
+            may_run = tagged[1].startswith("1.") != release.has(Change.SPLIT_DRIVER)
+            yield Problem(("image_tag",), message, warning=may_run)
 
     @rule
     def cluster_serves_what_is_needed(self) -> Iterator[Problem]:
@@ -114,13 +122,13 @@ class ReleaseOptions(ChartOptions):
             served = self.kubernetes >= KubernetesVersion(1, 17)
         else:
             served = self.kubernetes < KubernetesVersion(1, 22)
-        if not served:
+        if not served and (self.kubernetes_version or self.kube_version):
             message = (
                 f"the sidecars of {self.release.version} call a storage API that Kubernetes "
-                f"{self.kubernetes} doesn't serve; remove driver_version to get "
+                f"{self.kubernetes} doesn't serve; set driver_version to "
                 f"{catalog.release_for(self.kubernetes).version}"
             )
-            yield Problem(("driver_version",), message, warning=True)
+            yield Problem(("driver_version",), message)
         if self.deliver == "terraform" and self.kubernetes < KubernetesVersion(1, 16):
             message = (
                 f"Terraform needs server-side apply, which is off in {self.kubernetes}; "

@@ -60,12 +60,12 @@ def ignore_states_of(stacks: Mapping[str, Any], tree: Path) -> list[Change]:
             if not is_covered and _may_be_committed(state, project):
                 # With the ending, it covers the state's backups.
                 wanted.setdefault(state.parent, []).append(_exactly(state.name) + ending)
-    return [change for item in wanted.items() for change in _additions(*item)]
+    return [change for item in wanted.items() for change in additions(*item)]
 
 
 def keep_out_of_git(folder: Path, patterns: Iterable[str]) -> None:
     """Add the patterns that the folder's `.gitignore` lacks."""
-    write_additions(_additions(folder, patterns))
+    write_additions(additions(folder, patterns))
 
 
 def keep_input_out_of_git(file: Path, project: Path) -> None:
@@ -82,7 +82,7 @@ def write_additions(changes: list[Change]) -> None:
         raise OperationError(f"can't write {changes[0].path}: {error.strerror}") from None
 
 
-def _additions(folder: Path, patterns: Iterable[str]) -> list[Change]:
+def additions(folder: Path, patterns: Iterable[str]) -> list[Change]:
     file = folder / GITIGNORE
     text = read_file(file) or ""
     # Git reads no `.gitignore` that is a link, so a file takes its place.

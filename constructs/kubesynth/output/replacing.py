@@ -1,11 +1,12 @@
 """Changes files on disk, all of them or none."""
 
 import contextlib
+import errno
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,13 +21,16 @@ class Change(NamedTuple):
     content: OutputFile | None
 
 
-def apply_changes(changes: list[Change]) -> None:
-    """Stage everything, which may fail, and then only rename, which can be undone."""
+def apply_changes(changes: list[Change], interruptions: Sized = ()) -> None:
+    """Stage everything, which may fail, and then only rename, which can be undone.
+
+    It is also undone, with InterruptedError, if `interruptions` has gained one by the end.
+    """
     with contextlib.ExitStack() as undo, contextlib.ExitStack() as cleanup:
         staging: dict[Path, Path] = {}
         renames: list[tuple[Path, Path | None, Path]] = []
         for target, content in changes:
-            _make_folders(target.parent, undo)
+            make_folders(target.parent, undo)
             if target.parent not in staging:
                 staging[target.parent] = _staging_folder(target.parent, cleanup)
             new, old = (staging[target.parent] / f"{len(renames)}.{age}" for age in ("new", "old"))
@@ -42,6 +46,8 @@ def apply_changes(changes: list[Change]) -> None:
                 else:
                     target.unlink()
                 restore.callback(_restore, old, target)
+            if len(interruptions):
+                raise InterruptedError(errno.EINTR, os.strerror(errno.EINTR))
             restore.pop_all()
         undo.pop_all()
 
@@ -74,7 +80,7 @@ def remove_empty_folders(folder: Path, top: Path) -> None:
             folder = folder.parent
 
 
-def _make_folders(folder: Path, undo: contextlib.ExitStack) -> None:
+def make_folders(folder: Path, undo: contextlib.ExitStack) -> None:
     for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
         missing.mkdir(exist_ok=True)
         undo.callback(remove_empty_folders, missing, missing)

@@ -9,8 +9,8 @@ _ENDING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 
 
 @contextlib.contextmanager
-def signals_held() -> Iterator[None]:
-    """Ctrl-C and the other signals that end a run take effect after the block."""
+def signals_held() -> Iterator[list[int]]:
+    """Ctrl-C and the other signals that end a run take effect after the block, which sees them."""
     held: list[int] = []
     try:
         with contextlib.ExitStack() as handlers:
@@ -18,7 +18,7 @@ def signals_held() -> Iterator[None]:
                 for number in (getattr(signal, name) for name in _ENDING if hasattr(signal, name)):
                     previous = signal.signal(number, lambda caught, _: held.append(caught))
                     handlers.callback(signal.signal, number, previous)
-            yield
+            yield held
     finally:
         for caught in held:
             signal.raise_signal(caught)

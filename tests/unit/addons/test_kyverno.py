@@ -68,7 +68,7 @@ def cluster_of(stack):
     if "host" in found:
         assert "config_path" not in found
         return found["host"].split("cross-stack-reference-input-")[1].split(".")[0]
-    return f"context {found.get('config_context', 'current')}"
+    return f"context {found['config_context']}"
 
 
 @pytest.mark.parametrize(
@@ -76,10 +76,11 @@ def cluster_of(stack):
     [
         ("prod-kyverno", "prod", ["prod"]),
         ("prod-wait-for", "prod", ["prod", "prod-kyverno"]),
-        ("prod-hcloud-csi", "context current", []),
+        ("prod-hcloud-csi", "context prod", []),
+        ("native-kyverno", "context native", []),
         ("edge-kyverno", "context edge", []),
         ("edge-wait-for", "context edge", ["edge-kyverno"]),
-        ("native-wait-for", "context current", []),
+        ("native-wait-for", "context native", []),
     ],
 )
 def test_each_stack_has_its_cluster_and_its_turn(fleet, name, cluster, after):
@@ -117,7 +118,7 @@ def test_an_app_finds_its_neighbours_by_name_in_any_order():
     stacks = rendered(project)
     assert {name: cluster_of(stacks[name]) for name in stacks.keys() - {"agent"}} == {
         **dict.fromkeys(["prod-early", "prod-policies", "agent-by-id"], "agent"),
-        "other-csi": "context current",
+        "other-csi": "context other",
         "prod-named": "context a",
     }
     assert stacks["prod-early"]["after"] == ["agent", "prod-policies"]
@@ -190,12 +191,14 @@ def test_a_policy_names_the_cluster_of_a_kyverno_in_any_other_stack(capsys):
 
 def test_an_app_is_told_when_kyverno_may_miss_the_agent(capsys):
     project = Project()
-    Kyverno(project.terraform, "adrift")
+    Kyverno(project.cluster("adrift"), "kyverno")
     Kyverno(project.cluster("prod"), "kyverno")
     AwsAgentStack(project.terraform, "prod", cluster_name="prod", **SMALL)
     [error] = problems(project)
     assert error.startswith("prod.kyverno.agent: is constructed later")
-    assert "adrift.agent: is unset, so Kyverno goes to whichever" in capsys.readouterr().err
+    assert (
+        "adrift.kyverno.agent: is unset, so Kyverno goes to the context" in capsys.readouterr().err
+    )
 
 
 def test_an_app_gets_the_release_of_its_agents_version():

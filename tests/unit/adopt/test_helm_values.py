@@ -11,8 +11,16 @@ from kubesynth.core.options import check_options
 from kubesynth.hcloud.chart_names import CONTROLLER_NAMES, NODE_NAMES, SIDECARS
 from kubesynth.hcloud.manifests import manifests
 from kubesynth.hcloud.options import HcloudCsiOptions
+from kubesynth.hcloud.storage_class_options import SECRET_NAME, SECRET_NAMESPACE
 from tests.support import run_cli
-from tests.support.hcloud_samples import TOKEN, container, controller_pod, node_pod, variables
+from tests.support.hcloud_samples import (
+    TOKEN,
+    container,
+    controller_pod,
+    node_pod,
+    of_kind,
+    variables,
+)
 
 LIMIT = {"limits": {"memory": "80Mi"}}
 
@@ -33,7 +41,9 @@ def objects_of(options):
     return manifests(HcloudCsiOptions(**options))
 
 
-@pytest.mark.parametrize("text", ["", "USER-SUPPLIED VALUES:\nnull\n", "{}", "controller: {}"])
+@pytest.mark.parametrize(
+    "text", ["null\n", "USER-SUPPLIED VALUES:\r\nnull\r\n", "{}", "controller: {}"]
+)
 def test_no_values_give_the_charts_defaults(convert, text):
     options, left_out = convert(text)
 
@@ -60,6 +70,10 @@ def test_no_values_give_the_charts_defaults(convert, text):
         (
             "controller: {hcloudToken: {existingSecret: {name: a, key: token}}}",
             {"secret_name": "a"},
+        ),
+        (
+            "controller: {hcloudToken: {existingSecret: {key: api-token}}}",
+            {"secret_key": "api-token"},
         ),
         (
             "controller: {replicaCount: 2, podDisruptionBudget: {create: false}}",
@@ -121,7 +135,11 @@ def test_values_with_no_option_become_patches(convert):
         ("node: {podLabels: {a: '{{ .Release.Name }}'}}", "node.podLabels.a", "a Helm template"),
         ("node: {podLabels: {app: x}}", "node.podLabels.app", "is what selectors match"),
         ("storageClasses: [{name: a, size: 1}]", "storageClasses[0].size", "no option"),
-        ("storageClasses: [{name: A}]", "storageClasses[0]", "not a valid Kubernetes name"),
+        (
+            "controller: {image: {hcloudCSIDriver: {tag: v1.5.2}}}",
+            "controller.image.hcloudCSIDriver.tag",
+            "driver 1.5.2",
+        ),
         (
             "node: {extraEnvVars: [{name: HTTPS_PROXY, value: 'http://u:made-up@proxy'}]}",
             "node.extraEnvVars[0]",
@@ -137,6 +155,48 @@ def test_any_other_value_is_named_with_its_line_and_reason(convert, capsys, valu
     assert f"values.yaml:2 {place}: is not carried over" in warning
     assert reason in warning
     assert "made-up" not in warning + str(options)
+
+
+@pytest.mark.parametrize("text", ["", "\ufeff\n", "# none\n", "USER-SUPPLIED VALUES:\n"])
+def test_what_a_failed_helm_leaves_is_refused(convert, text):
+    with pytest.raises(InputError, match="is empty"):
+        convert(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "others", "option"),
+    [
+        ("hcloud-csi-secret", {}, "vault/hcloud-csi-secret"),
+        ("luks", {"csi.storage.k8s.io/node-expand-secret-name": "luks"}, "vault/luks"),
+        ("${pvc.name}", {"fsFormatOptions": "-m 0"}, None),
+    ],
+)
+def test_an_encrypted_class_keeps_its_secrets_name(convert, name, others, option):
+    parameters = {SECRET_NAME: name, SECRET_NAMESPACE: "vault", **others}
+
+    options, left_out = convert({"storageClasses": [{"name": "a", "extraParameters": parameters}]})
+
+    [written] = of_kind(objects_of(options), "StorageClass")
+    assert (written["parameters"], left_out) == (parameters, [])
+    assert options["storage_classes"][0].get("encryption_secret") == option
+
+
+@pytest.mark.parametrize(
+    "classes",
+    ["[{name: a}, {name: A}]", "[{name: '{{ .Release.Name }}'}]", "[{}]", "[a]", "{name: a}"],
+)
+def test_a_class_that_cannot_be_carried_over_stops_the_import(convert, classes):
+    with pytest.raises(InputError, match=r"values.yaml:1 storageClasses.*lose a StorageClass"):
+        convert(f"storageClasses: {classes}")
+
+
+@pytest.mark.parametrize("version", ["1.1.5", "1.5.3", "1.6.0"])
+def test_a_1x_driver_is_named(convert, version):
+    options, _ = convert({"controller": {"image": {"hcloudCSIDriver": {"tag": version}}}})
+
+    pod = controller_pod(objects_of(options))
+    assert options["driver_version"] == version
+    assert variables(pod)["HCLOUD_TOKEN"]["secretKeyRef"]["name"] == "hcloud"
 
 
 @pytest.mark.parametrize("text", ["[a]", "kind: Deployment", "node: {}\n---\nnode: {}"])
@@ -172,9 +232,12 @@ def test_values_of_any_shape_give_valid_options(tmp_path_factory, values):
     file = tmp_path_factory.mktemp("values") / "values.yaml"
     file.write_text(yaml.safe_dump(values))
 
-    (options,) = migrate_helm_values(file).options.values()
-
-    assert objects_of(options)
+    try:
+        (options,) = migrate_helm_values(file).options.values()
+    except InputError as error:
+        assert {problem.path[0] for problem in error.problems} == {"storageClasses"}
+    else:
+        assert objects_of(options)
 
 
 @pytest.mark.parametrize("flags", [[], ["--python"]])

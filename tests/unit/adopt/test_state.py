@@ -1,6 +1,7 @@
 import copy
 import json
 import re
+import signal
 import subprocess
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +14,9 @@ from kubesynth.adopt.state.adoption import take_over
 from kubesynth.adopt.state.project import write_adoption
 from kubesynth.adopt.state.reading import parse_state
 from kubesynth.adopt.state.report import report
+from kubesynth.config.starter import project_files, write_project
 from kubesynth.terraform.blocks import blocks_of
-from tests.support import files_under, run_cli, stack_json
+from tests.support import files_under, run_cli, run_python, stack_json
 from tests.support import module_states as states
 from tests.support.module_states import attributes, instance, resource, state_text, without
 
@@ -364,3 +366,93 @@ def test_the_command_writes_nothing_for_a_state_past_the_limit(tmp_path):
     result = run_cli("adopt", "old.json", "new", cwd=tmp_path)
     assert (result.returncode, "64 MiB" in result.stderr) == (2, True)
     assert not (tmp_path / "new").exists()
+
+
+def release_with(**given):
+    resources = states.gke()
+    attributes(resources, "helm_release").update(given)
+    return state_text(resources)
+
+
+def setting(*names):
+    return release_with(set=[{"name": name, "value": "1", "type": ""} for name in names])
+
+
+PAST_A_LIMIT = {
+    "values": (lambda: '{"resources": [' + "{}," * 5_000_001, "5,000,000 values"),
+    "depth": (lambda: release_with(a=json.loads("[" * 200 + "]" * 200)), "100 levels"),
+    "recursion": (lambda: '{"a":' * 100_000, "100 levels"),
+    "policy": (lambda: changed(attributes={"policy": "[" * 100_000}), "policy: nests more"),
+    "name": (lambda: setting(".".join("a" * 2000)), "100 levels"),
+    "indexes-in-a-name": (lambda: setting("a" + "[0]" * 2000), "100 levels"),
+    "index": (lambda: setting(f"a[{'9' * 5000}]"), "65,536 items"),
+    "many-indexes": (lambda: setting(*(f"a{n}[9999]" for n in range(9))), "65,536 items"),
+    "helm-size": (lambda: release_with(values=["a: " + "b" * 2**20]), "1 MiB"),
+    "helm-values": (lambda: release_with(values=[json.dumps({"a": [0] * 100_001})]), "100,000"),
+}
+
+
+@pytest.mark.parametrize(("text", "limit"), PAST_A_LIMIT.values(), ids=PAST_A_LIMIT)
+def test_a_state_past_a_limit_is_refused(text, limit):
+    with pytest.raises(InputError, match=limit):
+        take_over(parse_state(text(), "old"), "old")
+
+
+def test_punctuation_in_a_states_text_is_no_value():
+    assert parse_state(release_with(notes='\\", ' + "," * 5_000_001 + "\\"), "old").managed
+
+
+INTERRUPTED = """
+import errno, os, pathlib, sys
+from kubesynth.cli.process import run_command
+from kubesynth.config.starter import project_files, write_project
+
+folder, event = pathlib.Path(sys.argv[1]), int(sys.argv[2])
+
+def write(folder):
+    write_project(folder, project_files(False, None), {"a.tfstate": "a", "b.tfstate": "b"})
+
+def interrupt(name, _):
+    global left
+    if name in ("open", "os.mkdir", "os.rename") and (left := left - 1) == 0:
+        if not event:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        os.kill(os.getpid(), event)
+
+write(folder / "whole")
+for step in range(1, 100):
+    if not os.fork():
+        left = step
+        sys.addaudithook(interrupt)
+        run_command(lambda: write(folder / str(step) / "new"))
+        os._exit(0 if left <= 0 else 9)
+    if os.waitstatus_to_exitcode(os.wait()[1]) == 9:
+        break
+"""
+
+
+@pytest.mark.parametrize("event", [0, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_a_run_that_stops_at_any_step_leaves_no_half_project(tmp_path, event):
+    """Event 0 is a full disk."""
+    run_python("-c", INTERRUPTED, str(tmp_path), str(int(event)))
+    whole = files_under(tmp_path / "whole")
+    last = max(int(path.name) for path in tmp_path.glob("[0-9]*"))
+    assert last > 2 * len(whole)
+
+    for step in range(1, last):
+        folder = tmp_path / str(step) / "new"
+        if not (folder / "kubesynth.yaml").exists():
+            assert event == signal.SIGKILL or not folder.parent.exists()
+            assert (folder / ".gitignore").exists() or not list(folder.glob("*.tfstate"))
+            write_project(folder, project_files(False, None), {"a.tfstate": "a", "b.tfstate": "b"})
+        assert {k: v for k, v in files_under(folder).items() if "staging" not in k} == whole
+
+
+def test_a_second_run_finishes_what_a_killed_one_began(tmp_path):
+    Adopted(states.log_storage(), tmp_path)
+    whole = files_under(tmp_path)
+    (tmp_path / "kubesynth.yaml").unlink()
+
+    Adopted(states.log_storage(), tmp_path)
+
+    assert files_under(tmp_path) == whole

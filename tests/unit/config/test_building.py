@@ -83,8 +83,8 @@ def test_an_error_that_only_a_construct_finds_has_its_line(write):
 
 
 def test_a_warning_prints_once(write, capsys):
-    render_source(write("clusters:\n  a:\n    hcloud_csi:"))
-    [warning] = [line for line in capsys.readouterr().err.splitlines() if "is unset" in line]
+    render_source(write("clusters:\n  a:\n    hcloud_csi: {kubernetes_version: 1.99}"))
+    [warning] = [line for line in capsys.readouterr().err.splitlines() if "is newer" in line]
     assert warning.startswith("warning: kubesynth.yaml:3 clusters.a.hcloud_csi.kubernetes_version")
 
 

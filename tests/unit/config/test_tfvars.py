@@ -114,7 +114,15 @@ def test_the_nodes_stay_as_the_module_made_them(convert, value, kept):
         ),
         (
             HETZNER,
-            {"hetzner": {"hcloud_csi": {"kube_version": "1.20", "secret_name": "hcloud-csi"}}},
+            {
+                "hetzner": {
+                    "hcloud_csi": {
+                        "kube_version": "1.20",
+                        "driver_version": "1.6.0",
+                        "secret_name": "hcloud-csi",
+                    }
+                }
+            },
         ),
     ],
     ids=["gke", "log storage", "hetzner"],
@@ -211,3 +219,12 @@ PIECES = st.sampled_from(
 def test_any_text_is_converted_or_gets_an_input_error(write, start, middle, end):
     with suppress(InputError):
         assert migrate(write(f"{start}{middle}{end}".encode(), "in.tfvars")).options
+
+
+@pytest.mark.parametrize(
+    ("line", "driver"),
+    [("", "1.5.3"), ("kube_version = 1.15", "1.1.5"), ('kube_version = "v1.30.2"', None)],
+)
+def test_hetzners_driver_is_named_if_it_is_of_1x(write, line, driver):
+    (options,) = migrate(write(f'hcloud_token = "x"\n{line}', "a.tfvars")).options.values()
+    assert options.get("driver_version") == driver

@@ -6,7 +6,7 @@ import cdk8s
 import cdktf
 import pytest
 
-from kubesynth import HcloudCsi, InputError, Project
+from kubesynth import HcloudCsi, InputError, Kyverno, Project
 from kubesynth.core.component import takes_options
 from kubesynth.delivery.chart import Chart
 from kubesynth.delivery.options import ChartOptions
@@ -148,12 +148,24 @@ def test_two_charts_cannot_share_a_stack_name():
 
 def test_a_users_own_cdktf_app_gets_a_stack(tmp_path):
     app = cdktf.App(outdir=str(tmp_path))
-    Notes(app, "notes", deliver="terraform")
+    Notes(app, "notes", deliver="terraform", kubeconfig_context="edge")
 
     app.synth()
 
     stack = json.loads((tmp_path / "stacks/notes/cdk.tf.json").read_text())
     assert list(stack["resource"]["kubernetes_manifest"]) == [ADDRESS]
+
+
+@pytest.mark.parametrize("options", [{}, {"kubeconfig_path": "~/.kube/config"}])
+def test_the_context_has_the_clusters_name_or_must_be_given(options):
+    project, _ = delivered(**options)
+    [provider] = stack_json(project, "edge-notes")["provider"]["kubernetes"]
+    assert provider["config_context"] == "edge"
+
+    with pytest.raises(InputError, match="kubeconfig_context: is unset"):
+        Notes(cdktf.App(), "notes", deliver="terraform", **options)
+    with pytest.raises(InputError, match="kubeconfig_context: is unset"):
+        Kyverno(cdktf.App(), "my-kyverno", **options)
 
 
 def test_a_users_own_cdk8s_app_has_nowhere_to_put_a_stack():
@@ -168,7 +180,7 @@ def test_a_chart_in_a_stack_joins_it_and_uses_its_provider():
     assert "the stack has no Kubernetes provider" in problems(project)[0]
 
     kubernetes.provider.KubernetesProvider(stack, "kubernetes", config_path="mine")
-    Notes(stack, "other", deliver="terraform", kubeconfig_path="other")
+    Notes(stack, "other", deliver="terraform", kubeconfig_context="other")
 
     assert {name: body.get("provider") for name, body in resources(project, "mine").items()} == {
         ADDRESS: None,
@@ -176,7 +188,7 @@ def test_a_chart_in_a_stack_joins_it_and_uses_its_provider():
     }
     assert stack_json(project, "mine")["provider"]["kubernetes"] == [
         {"config_path": "mine"},
-        {"alias": "other", "config_path": "other"},
+        {"alias": "other", "config_path": "~/.kube/config", "config_context": "other"},
     ]
 
 

@@ -40,6 +40,7 @@ def one_class(**fields):
     ],
 )
 def test_an_option_that_the_release_lacks_is_refused(options, lacking, first, known):
+    options = {"kubernetes_version": "1.19", **options}  # It can run every release.
     (error,) = errors(driver_version=lacking, **options)
 
     assert f"needs driver {first} or newer" in error
@@ -98,6 +99,7 @@ def test_all_mistakes_come_at_once():
     )
 
     assert {error.split(":")[0] for error in found} == {
+        "kubernetes_version",
         "namespace",
         "robot_topology",
         "controller.replicas",
@@ -131,11 +133,11 @@ def test_checking_options_needs_neither_the_token_nor_node():
 @pytest.mark.parametrize(
     ("options", "place", "fix"),
     [
-        ({"kubernetes_version": "1.22"}, "kubernetes_version", "move to Kubernetes 1.23"),
+        ({"kubernetes_version": "1.22", "driver_version": "1.6.0"}, "driver_version", "move to"),
         ({"kubernetes_version": "1.23", "driver_version": "1.6.0"}, "driver_version", "use a 2.x"),
     ],
 )
-def test_a_1x_driver_is_still_given_with_a_warning(options, place, fix):
+def test_a_1x_driver_that_is_named_is_given_with_a_warning(options, place, fix):
     checked, (problem,) = check_options(HcloudCsiOptions, options)
 
     assert checked.release.version == "1.6.0"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from kubesynth import InputError
 from kubesynth.catalog.hcloud import RELEASES
 from kubesynth.config.project import load_project
 from kubesynth.hcloud.options import HcloudCsiOptions
@@ -142,8 +143,7 @@ def test_the_driver_starts_as_its_image_expects(version, start):
         ("1.30", "2.17.0"),
         ("v1.30.4", "2.17.0"),
         ("1.30.4+k3s1", "2.17.0"),
-        ("1.20", "1.6.0"),
-        (1.18, "1.5.3"),
+        (1.23, "2.2.0"),
     ],
 )
 @pytest.mark.parametrize("name", ["kubernetes_version", "kube_version"])
@@ -176,9 +176,10 @@ def test_a_newer_cluster_gets_the_newest_driver_and_a_warning(capsys):
     assert "1.99 is newer than" in capsys.readouterr().err
 
 
-def test_no_version_means_1_18_and_a_warning(capsys):
-    assert container(node_pod(csi_objects(None)))["image"].endswith(":1.5.3")
-    assert "is unset, so 1.18 is assumed" in capsys.readouterr().err
+@pytest.mark.parametrize("driver", [None, "2.22.1", "1.5.3"])
+def test_the_version_is_required(driver):
+    (problem,) = problems(csi_project(None, driver_version=driver))
+    assert "kubernetes_version: is required" in problem
 
 
 def test_a_pinned_driver_uses_only_fields_that_the_cluster_knows(capsys):
@@ -189,9 +190,29 @@ def test_a_pinned_driver_uses_only_fields_that_the_cluster_knows(capsys):
     assert capsys.readouterr().err == ""
 
 
-def test_a_driver_whose_api_is_gone_gets_a_warning(capsys):
-    csi_project("1.22", driver_version="1.5.3")
-    assert "that Kubernetes 1.22 doesn't serve" in capsys.readouterr().err
+def test_a_driver_whose_api_is_gone_is_refused():
+    (problem,) = problems(csi_project("1.22", driver_version="1.5.3"))
+    assert "that Kubernetes 1.22 doesn't serve; set driver_version to 1.6.0" in problem
+
+
+@pytest.mark.parametrize("name", ["kubernetes_version", "kube_version"])
+@pytest.mark.parametrize("version", ["1.15", "1.18", "1.22"])
+def test_a_1x_driver_needs_the_line_that_the_error_gives(version, name, tmp_path):
+    config = tmp_path / "kubesynth.yaml"
+    text = f"clusters:\n  edge:\n    hcloud_csi:\n      {name}: {version}\n"
+    config.write_text(text)
+    with pytest.raises(InputError, match="no volume mounts") as refused:
+        load_project(config)
+
+    config.write_text(f"{text}      {str(refused.value).split('`')[1]}\n")
+
+    objects = manifests(load_project(config), "edge", "hcloud-csi")
+    assert container(node_pod(objects))["image"].endswith(f":{DRIVER_OF[version]}")
+
+
+def test_a_tag_cannot_bring_in_a_1x_driver():
+    (problem,) = problems(csi_project(image_tag="1.6.0"))
+    assert "set driver_version to 1.6.0" in problem
 
 
 @pytest.mark.parametrize("release", ["2.0.0", "v2.0.1"])

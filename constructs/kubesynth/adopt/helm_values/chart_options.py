@@ -8,14 +8,19 @@ from kubesynth.catalog import hcloud as catalog
 from kubesynth.catalog.hcloud import Change
 from kubesynth.errors import OptionPath
 from kubesynth.hcloud.chart_names import CLASS_NAMES, CONTROLLER_NAMES, DRIVER, NODE_NAMES, SIDECARS
+from kubesynth.hcloud.storage_class_options import SECRET_NAME, SECRET_NAMESPACE
 
 # The name that Hetzner's guide gives the release, and that our objects have.
 RELEASE = "hcloud-csi"
+CLASSES = "storageClasses"
 _TOKEN = ("controller", "hcloudToken")
 _MONITOR = ("metrics", "serviceMonitor")
 _DRIVER_PATH = "/hetznercloud/hcloud-csi-driver"
 # What Go, and so the driver, reads as true.
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")
+# Its API serves the sidecars of every 1.x driver.
+_KUBERNETES_FOR_DRIVER_1 = "1.19"
+_SECRET_REFERENCE = re.compile(r"csi\.storage\.k8s\.io/[a-z-]+-secret-name(space)?")
 _CLASS_NAMES = {"name": "name", **CLASS_NAMES, "annotations": "annotations"}
 
 
@@ -65,7 +70,9 @@ def _text(value: Any) -> Any:
 def _release(transfer: Transfer) -> None:
     source = ("controller", "image", DRIVER, "tag")
     tag = str(transfer.given(source) or "")
-    if version := re.match(r"v?([2-9]\.\d+\.\d+)", tag):
+    if version := re.match(r"v?([1-9]\.\d+\.\d+)", tag):
+        if version[1].startswith("1.") and version[1] in catalog.BY_VERSION:
+            transfer.options["kubernetes_version"] = _KUBERNETES_FOR_DRIVER_1
         transfer.carry([source], ("driver_version",), version[1])
     elif implied := _release_with_these_sidecars(transfer):
         transfer.carry([], ("driver_version",), implied)
@@ -86,6 +93,8 @@ def _release_with_these_sidecars(transfer: Transfer) -> str | None:
 
 def _token(transfer: Transfer) -> None:
     existing = (*_TOKEN, "existingSecret")
+    if not transfer.checked().release.has(Change.SPLIT_DRIVER):  # Its own default is another.
+        transfer.carry([], ("secret_name",), "hcloud")
     if transfer.given((*_TOKEN, "value")):
         name = f"{transfer.given(('fullnameOverride',)) or RELEASE}-hcloud-token"
         transfer.carry([existing], ("secret_name",), name)
@@ -95,22 +104,43 @@ def _token(transfer: Transfer) -> None:
     for key, default, option in (("name", "hcloud", "secret_name"), ("key", "token", "secret_key")):
         if transfer.get((*existing, key)) == default:
             transfer.settle((*existing, key))
-        else:
-            transfer.copy((*existing, key), option)
+        elif (value := transfer.given((*existing, key))) is not None:
+            transfer.carry([(*existing, key)], (option,), value, screened={})
 
 
 def _storage_classes(transfer: Transfer) -> None:
-    if not transfer.has(("storageClasses",)):
+    if not transfer.has((CLASSES,)):
         return
     transfer.carry([], ("storage_classes",), [])
-    for source, item in transfer.items(("storageClasses",)):
+    if not isinstance(transfer.given((CLASSES,)), list | None):
+        transfer.leave((CLASSES,), "it is not a list")
+    for source, item in transfer.items((CLASSES,)):
         fields = {
             option: transfer.given((*source, name))
             for name, option in _CLASS_NAMES.items()
             if transfer.given((*source, name))
         }
-        if transfer.carry([], ("storage_classes",), [fields], extend=True, blamed=source):
+        screened = dict(fields)
+        if isinstance(given := fields.get("parameters"), dict):
+            screened["parameters"] = {
+                key: value for key, value in given.items() if not _SECRET_REFERENCE.fullmatch(key)
+            }
+            del fields["parameters"]
+            fields |= _class_parameters({key: _text(value) for key, value in given.items()})
+        if transfer.carry(
+            [], ("storage_classes",), [fields], extend=True, blamed=source, screened=screened
+        ):
             transfer.settle(*((*source, name) for name in item if name in _CLASS_NAMES))
+
+
+def _class_parameters(parameters: dict[str, Any]) -> dict[str, Any]:
+    """A Secret that depends on the claim, such as `${pvc.name}`, stays among the parameters."""
+    reference = [parameters.get(key) for key in (SECRET_NAMESPACE, SECRET_NAME)]
+    if not all(isinstance(part, str) and part and "$" not in part for part in reference):
+        return {"parameters": parameters}
+    rest = {k: v for k, v in parameters.items() if k not in (SECRET_NAMESPACE, SECRET_NAME)}
+    encryption = {"encryption_secret": "/".join(map(str, reference))}
+    return encryption | ({"parameters": rest} if rest else {})
 
 
 def _metrics(transfer: Transfer) -> None:

@@ -110,7 +110,10 @@ class _Patcher:
 
 def _containers(transfer: Transfer, role: str) -> None:
     kind = transfer.workload(role)["kind"]
+    running = [dig(item, "name") for item in _Patcher(transfer, kind).now((*_POD, "containers"))]
     for name, container in {DRIVER: DRIVER_CONTAINER, **SIDECARS[role]}.items():
+        if container not in running:  # Some 1.x releases have fewer sidecars.
+            continue
         patcher, image = _Patcher(transfer, kind, container), (role, "image", name)
         repository, tag = transfer.given((*image, "name")), transfer.given((*image, "tag"))
         own_repository, _, own_tag = patcher.now(("image",)).partition("@")[0].rpartition(":")
@@ -120,7 +123,8 @@ def _containers(transfer: Transfer, role: str) -> None:
             wanted = f"{repository or own_repository}:{own_tag}"
         else:
             wanted = f"{repository or own_repository}:{tag}"
-        if repository or tag:
+        # A patch must not bring in the driver that the options refused.
+        if (repository or tag) and not transfer.is_left((*image, "tag")):
             patcher.set([(*image, "name"), (*image, "tag")], ("image",), wanted)
         patcher.copy((*image, "pullPolicy"), ("imagePullPolicy",))
         if resources := transfer.resources(role, name):

@@ -1,9 +1,10 @@
 """Reads a values file, and names each value that is not carried over."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
-from kubesynth.adopt.helm_values.chart_options import RELEASE, carry_options
+from kubesynth.adopt.helm_values.chart_options import CLASSES, RELEASE, carry_options
 from kubesynth.adopt.helm_values.chart_patches import carry_patches
 from kubesynth.adopt.helm_values.transfer import Transfer
 from kubesynth.catalog.eks import DEFAULT_KUBERNETES
@@ -15,6 +16,8 @@ from kubesynth.errors import InputError, Problem, warn
 
 # `helm get values` prints this above them, unless it is given `-o yaml`.
 _HEADING = re.compile(r"\A(USER-SUPPLIED|COMPUTED) VALUES:")
+# What it prints for a release that was given none.
+_NO_VALUES = re.compile(r"^null\s*$", re.MULTILINE)
 _SECTIONS = {
     *("global", "controller", "node", "metrics", "storageClasses", "serviceAccount"),
     *("nameOverride", "fullnameOverride", "namespaceOverride", "commonLabels", "commonAnnotations"),
@@ -28,7 +31,13 @@ _ADVICE = [
 
 
 def migrate_helm_values(path: Path) -> Migration:
-    documents = read_documents(_HEADING.sub("", read_text(path)), str(path))
+    text = _HEADING.sub("", read_text(path))
+    documents = read_documents(text, str(path))
+    if not documents and not _NO_VALUES.search(text):
+        raise InputError(
+            f"{path}: is empty, as a failed `helm get values` leaves it; run `helm get values -n "
+            f"kube-system {RELEASE}` again. For the chart's defaults, write {{}} in the file"
+        )
     values = documents[0].value if documents else {}
     if len(documents) > 1 or not isinstance(values, dict) or (values and not _SECTIONS & {*values}):
         raise InputError(
@@ -38,9 +47,15 @@ def migrate_helm_values(path: Path) -> Migration:
     transfer = Transfer(values, {"kubernetes_version": str(DEFAULT_KUBERNETES)})
     carry_options(transfer)
     carry_patches(transfer)
-    left_out = []
-    for place, reason in transfer.left_out():
-        location = f"{path}:{documents[0].line_of(place)}"
-        warn(Problem(place, f"is not carried over: {reason}", location))
-        left_out.append(str(Problem(place, "")).removesuffix(": "))
+    problems = [
+        Problem(place, f"is not carried over: {reason}", f"{path}:{documents[0].line_of(place)}")
+        for place, reason in transfer.left_out()
+    ]
+    # Without its class, a claim stays pending, or gets another default that may not encrypt.
+    if lost := [p for p in problems if p.path[0] == CLASSES and len(p.path) <= 2]:
+        fix = "A project without it would lose a StorageClass, so correct it in this file"
+        raise InputError(replace(p, message=f"{p.message}. {fix}") for p in lost)
+    for problem in problems:
+        warn(problem)
+    left_out = [str(Problem(problem.path, "")).removesuffix(": ") for problem in problems]
     return Migration("hetzner", {hcloud_csi.COMPONENT: transfer.options}, left_out, _ADVICE)

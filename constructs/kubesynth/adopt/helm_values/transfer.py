@@ -53,6 +53,9 @@ class Transfer:
     def leave(self, source: OptionPath, reason: str) -> None:
         self._reasons[source] = reason
 
+    def is_left(self, source: OptionPath) -> bool:
+        return source in self._reasons
+
     def copy(self, source: OptionPath, *option: str) -> None:
         if (value := self.given(source)) is not None:
             self.carry([source], option, value)
@@ -64,14 +67,19 @@ class Transfer:
         value: Any,
         extend: bool = False,
         blamed: OptionPath | None = None,
+        screened: dict[str, Any] | None = None,
     ) -> bool:
-        """Set the option, or extend its list, and say whether the result is sound."""
+        """Set the option, or extend its list, and say whether the result is sound.
+
+        If the value names a Secret, `screened` is the rest of it, in which to look for secrets.
+        """
         candidate = copy.deepcopy(self.options)
         parent = candidate
         for key in option[:-1]:
             parent = parent.setdefault(key, {})
         parent[option[-1]] = [*parent.get(option[-1], []), *value] if extend else value
-        if reason := _unfit({option[-1]: value}) or _refusal(candidate):
+        screened = {option[-1]: value} if screened is None else screened
+        if reason := _unfit(value, screened) or _refusal(candidate):
             self._reasons |= dict.fromkeys([blamed] if blamed else sources, reason)
             return False
         self.options = candidate
@@ -86,7 +94,7 @@ class Transfer:
         return next(item for item in manifests(self.checked()) if item["kind"] in kinds)
 
     def workload(self, role: str) -> Manifest:
-        return self.object("DaemonSet") if role == "node" else self.object("Deployment")
+        return self.object(*(["DaemonSet"] if role == "node" else ["Deployment", "StatefulSet"]))
 
     def left_out(self) -> Iterator[tuple[OptionPath, str]]:
         return self._left_out(self._values, ())
@@ -109,10 +117,10 @@ class Transfer:
         return any(other[: len(path)] == path for other in [*self._settled, *self._reasons])
 
 
-def _unfit(value: dict[str, Any]) -> str | None:
+def _unfit(value: Any, screened: dict[str, Any]) -> str | None:
     if "{{" in str(value):
         return "it is a Helm template; add the value that it gives yourself"
-    if any(plain_secrets("", value)):
+    if any(plain_secrets("", screened)):
         return "it looks like a secret; keep it in a Secret, and refer to that with valueFrom"
     return None
 

@@ -31,11 +31,13 @@ def state_text(takeover: Takeover, state: State) -> str:
         "version": 4,
         "terraform_version": state.terraform_version,
         "serial": 1,
-        # A new one, so that Terraform refuses to push this state over the old.
-        "lineage": str(uuid.uuid4()),
+        "lineage": "",
         "outputs": outputs,
         "resources": [resources[address] for address in sorted(resources)],
     }
+    # A new lineage, so that Terraform refuses to push this state over the old. It follows from the
+    # content, so that a second run knows the state that a killed one left.
+    document["lineage"] = str(uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(document)))
     return json.dumps(document, indent=2) + "\n"
 
 

@@ -1,5 +1,6 @@
 """Reads what `terraform state pull` prints. No message quotes it, since it holds secrets."""
 
+import contextlib
 import json
 import re
 from collections.abc import Iterable
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kubesynth.changes.trees import at
+from kubesynth.core.reading import limits
 from kubesynth.core.reading.limits import refusal
 from kubesynth.errors import InputError, Problem
 
@@ -100,6 +102,8 @@ def parse_state(text: str, name: str) -> State:
         raise refusal(name, f"has a resource that Terraform didn't write; {_PULL}") from None
     if problems := [p for deployed in found["managed"] for p in _unfinished(deployed, name)]:
         raise InputError(problems)
+    for deployed in found["managed"]:
+        _check_embedded_json(deployed, name)
     version = str(document.get("terraform_version", ""))
     return State(version, found["managed"], found["data"], free=list(found["managed"]))
 
@@ -107,12 +111,14 @@ def parse_state(text: str, name: str) -> State:
 def _document(text: str, name: str) -> dict[str, Any]:
     if not text.strip():
         raise refusal(name, f"is empty; {_PULL}, in the folder that applies the modules")
+    if not re.match(r"\s*\{", text):
+        raise refusal(name, f"is not a state; {_PULL}")
     try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        problem = "is cut off or damaged" if text.lstrip()[0] == "{" else "is not a state"
-        raise refusal(name, f"{problem}; {_PULL}", getattr(error, "lineno", None)) from None
-    keys = document.keys() if isinstance(document, dict) else set()
+        document = _bounded_json(text, name)
+    except ValueError as error:
+        line = getattr(error, "lineno", None)
+        raise refusal(name, f"is cut off or damaged; {_PULL}", line) from None
+    keys = document.keys()
     if keys & {"encrypted_data", "encryption_version", "sops"}:
         raise refusal(name, "is encrypted; save it with `tofu state pull`, which decrypts it")
     if "format_version" in keys:
@@ -127,6 +133,26 @@ def _document(text: str, name: str) -> dict[str, Any]:
     return state
 
 
+def _bounded_json(text: str, name: str) -> Any:
+    """Within the limits, so that no later walk needs to check. Raises ValueError for bad JSON."""
+    limits.check_json_values(text, name)
+    try:
+        document = json.loads(text)
+    except RecursionError:
+        raise refusal(name, limits.TOO_DEEP) from None
+    level = [document]
+    for _ in range(limits.MOST_LEVELS):
+        level = [
+            child
+            for item in level
+            for child in (item.values() if isinstance(item, dict) else item)
+            if child and isinstance(child, dict | list)
+        ]
+    if level:
+        raise refusal(name, limits.TOO_DEEP)
+    return document
+
+
 def _deployed(resource: dict[str, Any], instance: dict[str, Any]) -> Deployed:
     kind, name, provider = resource["type"], resource["name"], resource["provider"]
     if (type(kind), type(name), type(instance["attributes"])) != (str, str, dict):
@@ -136,6 +162,14 @@ def _deployed(resource: dict[str, Any], instance: dict[str, Any]) -> Deployed:
     source = f'provider["registry.terraform.io/hashicorp/{kind.partition("_")[0]}"]'
     modules = tuple(_MODULE_STEP.findall(resource.get("module", "")))
     return Deployed(kind, name, modules, plain[0] if plain else source, instance)
+
+
+def _check_embedded_json(deployed: Deployed, name: str) -> None:
+    """AWS's resources hold policies and settings as JSON in a string."""
+    for attribute, value in deployed.attributes.items() if deployed.type.startswith("aws_") else ():
+        if isinstance(value, str) and re.match(r"\s*[{\[]", value):
+            with contextlib.suppress(ValueError):
+                _bounded_json(value, f"{name}: {deployed.address}.{attribute}")
 
 
 def _unfinished(deployed: Deployed, name: str) -> list[Problem]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from kubesynth.adopt.state.expressions import evaluate
@@ -10,15 +11,21 @@ from kubesynth.adopt.state.likely_secrets import likely_secrets
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.takeover import Takeover
 from kubesynth.catalog.env0 import STATE_KEY_VALUE, TOKEN_VALUE
+from kubesynth.core.reading import limits
 from kubesynth.core.reading.documents import read_documents
-from kubesynth.errors import OptionPath
+from kubesynth.errors import InputError, OptionPath
 from kubesynth.terraform.blocks import Block, leaves
 from kubesynth.terraform.text import literal
 
 Values = dict[str, Any]
 
 AGENT_OPTION = "agent_helm_values"
-_STEP = re.compile(r"\[(\d{1,4})\]|((?:\\.|[^.\[\\])+)")
+# A cluster stores a whole release, with its chart, in 1 MiB.
+_MOST_MIB = 1
+_MOST_VALUES = 100_000
+# Helm's own limit on an index.
+_MOST_ITEMS = 65_536
+_STEP = re.compile(r"\[(\d{1,18})\d*\]|((?:\\.|[^.\[\\])+)")
 
 
 def chart_of(release: Deployed) -> str:
@@ -28,6 +35,7 @@ def chart_of(release: Deployed) -> str:
 
 def values_of(release: Deployed) -> Values:
     """All that the release gives its chart, secrets included, merged as the provider does."""
+    _check_limits(release)
     values: Values = {}
     for text in release["values"] or []:
         for document in read_documents(text or "", f"the values of {release.address}"):
@@ -40,7 +48,29 @@ def values_of(release: Deployed) -> Values:
         # A variable is text, and a chart takes the text "false" for true.
         is_switch = isinstance(_typed(item), bool)
         _put(values, _path(item["name"]), _typed(item if is_switch else {**item, "type": "string"}))
+    if any(islice(leaves(values), _MOST_VALUES, None)):
+        raise InputError(f"{release.address} has more than the limit of {_MOST_VALUES:,} values")
     return values
+
+
+def _check_limits(release: Deployed) -> None:
+    """A short name, such as `a[999999999]`, can stand for any number of values."""
+    items = [item for kind in ("set", "set_list", "set_sensitive") for item in release[kind] or []]
+    if sum(len(str(part)) for part in [*(release["values"] or []), *items]) > _MOST_MIB * 2**20:
+        raise InputError(f"{release.address} has more than the limit of {_MOST_MIB} MiB of values")
+    lengths: dict[OptionPath, int] = {}
+    for item in items:
+        path = _path(item["name"])
+        if len(path) > limits.MOST_LEVELS:
+            raise InputError(f"{release.address} sets a value whose name {limits.TOO_DEEP}")
+        for depth, key in enumerate(path):
+            if isinstance(key, int):
+                lengths[path[:depth]] = max(key, lengths.get(path[:depth], 0))
+    if sum(lengths.values()) > _MOST_ITEMS:
+        raise InputError(
+            f"{release.address} sets values whose indexes make lists of more than the limit of "
+            f"{_MOST_ITEMS:,} items; number each list's items from 0"
+        )
 
 
 def carry_values(takeover: Takeover, state: State, release: Deployed, block: Block) -> None:
@@ -90,8 +120,9 @@ def _secret_paths(own: Values, release: Deployed, state: State) -> Iterator[Opti
     # Terraform marks the whole argument, so if no secret shows in it, any of its text may be one.
     if not guessed and _is_marked(release):
         guessed = [path for path, value in leaves(own) if isinstance(value, str)]
+    secret = {*marked, *guessed}
     for path, value in leaves(own):
-        if path in (*marked, *guessed) and value != "" and not isinstance(value, bool):
+        if path in secret and value != "" and not isinstance(value, bool):
             yield path
 
 

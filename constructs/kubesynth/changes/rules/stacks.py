@@ -105,6 +105,18 @@ def other_target(forecast: Forecast) -> Iterator[Risk]:
         changed = [cause.argument for cause in causes if cause and not cause.follows]
         if changed and target not in reported:
             reported.add(target)
+            if len(changed) == 1 and _is_first_context(changed[0], old):
+                yield Risk(
+                    forecast.name,
+                    f"the {name} provider now names its context, where it took the current one. "
+                    "If that context is another cluster's, Terraform would create everything "
+                    "there, and if there is none of that name, the plan fails",
+                    "Set kubeconfig_context to the context that you have applied this stack with, "
+                    "unless that is the cluster's name or the only one in a kubeconfig of its own.",
+                    warning=True,
+                    subject=name,
+                )
+                continue
             yield Risk(
                 forecast.name,
                 f"the {name} provider gets a new {' and '.join(changed)}, so it may now reach "
@@ -114,6 +126,10 @@ def other_target(forecast: Forecast) -> Iterator[Risk]:
                 warning=True,
                 subject=name,
             )
+
+
+def _is_first_context(setting: str, old: Any) -> bool:
+    return setting.endswith("config_context") and at(old, setting) is None
 
 
 def _providers(forecast: Forecast) -> Iterator[tuple[str, Any, Any]]:

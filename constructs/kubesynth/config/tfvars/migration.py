@@ -1,9 +1,11 @@
 """Turns the variables of the HCL modules into one cluster of a config file."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from kubesynth.catalog.hcloud import Change, release_for
 from kubesynth.config.component import Component
 from kubesynth.config.components import aws_agent, gcp_nfs, hcloud_csi, log_storage
 from kubesynth.config.findings import Findings
@@ -11,6 +13,7 @@ from kubesynth.config.load import check_config
 from kubesynth.config.placed import Placed
 from kubesynth.config.tfvars.reading import read_tfvars
 from kubesynth.config.values import to_python
+from kubesynth.core.kubernetes_version import KubernetesVersion
 
 AWS_AGENT = aws_agent.COMPONENT
 LOG_STORAGE = log_storage.COMPONENT
@@ -32,6 +35,7 @@ _INPUTS = {
 }
 _TOKEN = "hcloud_token"
 _CAPACITY = "capacity_type"
+_MODULES_KUBE_VERSION = "1.18"
 _JSON_COMMENT = "//"
 _REASONS = {
     _TOKEN: "it is a secret. The driver reads it from the Secret hcloud-csi, as with the module",
@@ -49,6 +53,8 @@ _ADVICE = {
     AWS_AGENT: "The aws module installs no agent, so install_agent is false. Remove that line to "
     "have an agent pool created and the agent installed. The module's nodes are SPOT unless it is "
     "told otherwise. AWS may reclaim those in the middle of a deployment, so check capacity_type.",
+    HCLOUD_CSI: f"The module assumes Kubernetes {_MODULES_KUBE_VERSION} by default, so check the "
+    "version. From 1.23 on, give no driver_version, to get a driver that mounts volumes.",
     LOG_STORAGE: "The module takes its region from the provider, so check log_storage's region.",
 }
 
@@ -103,6 +109,17 @@ def _components(names: set[str]) -> list[Component]:
     return found
 
 
+def _as_hetzners_module(given: Placed) -> dict[str, str]:
+    """The options for what the module does unasked. Driver 1.x is written only by its name."""
+    versions = [placed.value for placed in given.only(*_INPUTS[HCLOUD_CSI]).entries.values()]
+    options = {} if versions else {"kube_version": _MODULES_KUBE_VERSION}
+    with suppress(ValueError):  # The check of the options says what is wrong with it.
+        release = release_for(KubernetesVersion.parse(str([*versions, _MODULES_KUBE_VERSION][0])))
+        if not release.has(Change.SPLIT_DRIVER):
+            options["driver_version"] = release.version
+    return options | {"secret_name": "hcloud-csi"}
+
+
 def _cluster(components: list[Component], given: Placed, findings: Findings) -> tuple[str, Placed]:
     added = {
         AWS_AGENT: {
@@ -110,7 +127,7 @@ def _cluster(components: list[Component], given: Placed, findings: Findings) -> 
             _CAPACITY: given.entries.get(_CAPACITY, Placed("SPOT", (_CAPACITY,), 1)),
             "install_agent": Placed("false", ("install_agent",), 1, bare=True),
         },
-        HCLOUD_CSI: {"secret_name": Placed("hcloud-csi", ("secret_name",), 1)},
+        HCLOUD_CSI: {k: Placed(v, (k,), 1) for k, v in _as_hetzners_module(given).items()},
     }
     entries = {
         c.key: replace(given, value=given.only(*_INPUTS[c]).entries | added.get(c, {}))

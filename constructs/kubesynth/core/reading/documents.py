@@ -65,7 +65,7 @@ def read_documents(text: str, name: str) -> list[Document]:
     parser = YamlParser(name)
     documents: list[Document] = []
     for section in sections(text if text.endswith("\n") else text + "\n"):
-        if found := _json_values(section):
+        if found := _json_values(section, name):
             for value, own in found:
                 documents += _json_document(value, own, parser, name)
         else:
@@ -140,11 +140,12 @@ def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping if len(mapping) == len(pairs) else _Ambiguous(mapping)
 
 
-def _json_values(section: Section) -> list[tuple[Any, Section]]:
+def _json_values(section: Section, name: str) -> list[tuple[Any, Section]]:
     """JSON values one after another, as kubectl and jq print them. Empty for anything else."""
     text, line = section
     if not _JSON_START.match(text):
         return []
+    limits.check_json_values(text, name, line)
     decoder = json.JSONDecoder(object_pairs_hook=_json_object, parse_constant=str)
     values, start, end = [], 0, 0
     while match := _NOT_SPACE.search(text, end):

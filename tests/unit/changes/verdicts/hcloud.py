@@ -14,7 +14,9 @@ patched = csi.having(patches={CONTROLLER: [{"op": "add", "path": "/spec/replicas
 
 STEPS = [
     csi.change("kubernetes_version", "1.32", QUIET),
-    csi.change("kubernetes_version", "1.22", f"error csi-major-version, {LEFT}"),
+    csi.change(
+        "kubernetes_version", "1.22", f"error csi-major-version, {LEFT}", driver_version="1.6.0"
+    ),
     csi.change("kube_version", "1.35", QUIET, kubernetes_version=UNSET),
     csi.change("driver_version", "2.20.2", QUIET),
     csi.change("robot_topology", True, QUIET, "error csi-topology"),

@@ -15,6 +15,8 @@ _PART = hcloud_csi.COMPONENT.id
 _DRIVER_IMAGE = re.compile(r"hcloud-csi-driver:v?(\d+\.\d+\.\d+)")
 # The module's CSIDriver is of an API that 1.22 dropped, and these get the same one.
 _WITH_EXPANSION, _WITHOUT_EXPANSION = "1.17", "1.15"
+# No context has this name. One that some cluster has, such as `hetzner`, would be a guess.
+_NO_CONTEXT = "REPLACE-WITH-YOUR-CONTEXT"
 _IMPORT = (
     "The first apply imports this object, and fails without this. Delete it afterwards. It needs "
     "Terraform 1.5."
@@ -39,13 +41,15 @@ def take_hetzner(state: State, driver: Deployed) -> Takeover:
         else _WITHOUT_EXPANSION,
         "driver_version": release.version,
         "deliver": "terraform",
+        "kubeconfig_context": _NO_CONTEXT,
         "namespace": controller["metadata.namespace"],
     }
     takeover.comments = {
         "kubernetes_version": "A state doesn't say. This works wherever the module does; set your "
         "cluster's own version before you upgrade it.",
         "driver_version": "Runs today. 2.x can't be applied over it: see Hetzner's upgrade guide.",
-        "deliver": "Uses the current context of ~/.kube/config. Name yours in kubeconfig_context.",
+        "kubeconfig_context": "A state doesn't say. Give the one in ~/.kube/config with which "
+        "you applied the module.",
     }
     _take_token(takeover, objects, controller)
     classes = [o for o in objects if o["storage_provisioner"] == DRIVER_NAME]
@@ -55,7 +59,10 @@ def take_hetzner(state: State, driver: Deployed) -> Takeover:
     takeover.options["storage_classes"] = [_storage_class(old) for old in classes]
     takeover.imported[driver] = ""
     takeover.restarts.append("The driver's pods. Mounted volumes stay mounted.")
-    takeover.notes.append("The stack uses your kubeconfig's current context, unless you name one.")
+    takeover.notes.append(
+        "A state doesn't name its cluster. Set kubeconfig_context to the context of the one that "
+        "runs the driver, and synthesize, before you plan."
+    )
     return takeover
 
 
