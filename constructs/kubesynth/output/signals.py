@@ -16,6 +16,8 @@ def signals_held() -> Iterator[list[int]]:
         with contextlib.ExitStack() as handlers:
             with contextlib.suppress(ValueError):  # Only the main thread gets signals.
                 for number in (getattr(signal, name) for name in _ENDING if hasattr(signal, name)):
+                    if signal.getsignal(number) == signal.SIG_IGN:  # As under nohup.
+                        continue
                     previous = signal.signal(number, lambda caught, _: held.append(caught))
                     handlers.callback(signal.signal, number, previous)
             yield held

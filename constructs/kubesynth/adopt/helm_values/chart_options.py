@@ -20,7 +20,6 @@ _DRIVER_PATH = "/hetznercloud/hcloud-csi-driver"
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")
 # Its API serves the sidecars of every 1.x driver.
 _KUBERNETES_FOR_DRIVER_1 = "1.19"
-_SECRET_REFERENCE = re.compile(r"csi\.storage\.k8s\.io/[a-z-]+-secret-name(space)?")
 _CLASS_NAMES = {"name": "name", **CLASS_NAMES, "annotations": "annotations"}
 
 
@@ -104,8 +103,8 @@ def _token(transfer: Transfer) -> None:
     for key, default, option in (("name", "hcloud", "secret_name"), ("key", "token", "secret_key")):
         if transfer.get((*existing, key)) == default:
             transfer.settle((*existing, key))
-        elif (value := transfer.given((*existing, key))) is not None:
-            transfer.carry([(*existing, key)], (option,), value, screened={})
+        else:
+            transfer.copy((*existing, key), option)
 
 
 def _storage_classes(transfer: Transfer) -> None:
@@ -120,16 +119,10 @@ def _storage_classes(transfer: Transfer) -> None:
             for name, option in _CLASS_NAMES.items()
             if transfer.given((*source, name))
         }
-        screened = dict(fields)
         if isinstance(given := fields.get("parameters"), dict):
-            screened["parameters"] = {
-                key: value for key, value in given.items() if not _SECRET_REFERENCE.fullmatch(key)
-            }
             del fields["parameters"]
             fields |= _class_parameters({key: _text(value) for key, value in given.items()})
-        if transfer.carry(
-            [], ("storage_classes",), [fields], extend=True, blamed=source, screened=screened
-        ):
+        if transfer.carry([], ("storage_classes",), [fields], extend=True, blamed=source):
             transfer.settle(*((*source, name) for name in item if name in _CLASS_NAMES))
 
 

@@ -10,13 +10,15 @@ from kubesynth.graph.objects import dig
 from kubesynth.hcloud.manifests import manifests
 from kubesynth.hcloud.options import HcloudCsiOptions
 from kubesynth.kubernetes.manifest import Manifest
-from kubesynth.terraform.plain_secrets import plain_secrets
 
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
 
 
 class Transfer:
-    """`options` are valid after each step, since a value that they refuse is left behind."""
+    """`options` are valid after each step, since a value that they refuse is left behind.
+
+    They refuse a secret too.
+    """
 
     def __init__(self, values: dict[str, Any], options: dict[str, Any]) -> None:
         self.options = options
@@ -67,19 +69,14 @@ class Transfer:
         value: Any,
         extend: bool = False,
         blamed: OptionPath | None = None,
-        screened: dict[str, Any] | None = None,
     ) -> bool:
-        """Set the option, or extend its list, and say whether the result is sound.
-
-        If the value names a Secret, `screened` is the rest of it, in which to look for secrets.
-        """
+        """Set the option, or extend its list, and say whether the result is sound."""
         candidate = copy.deepcopy(self.options)
         parent = candidate
         for key in option[:-1]:
             parent = parent.setdefault(key, {})
         parent[option[-1]] = [*parent.get(option[-1], []), *value] if extend else value
-        screened = {option[-1]: value} if screened is None else screened
-        if reason := _unfit(value, screened) or _refusal(candidate):
+        if reason := _unfit({option[-1]: value}) or _refusal(candidate):
             self._reasons |= dict.fromkeys([blamed] if blamed else sources, reason)
             return False
         self.options = candidate
@@ -117,12 +114,9 @@ class Transfer:
         return any(other[: len(path)] == path for other in [*self._settled, *self._reasons])
 
 
-def _unfit(value: Any, screened: dict[str, Any]) -> str | None:
-    if "{{" in str(value):
-        return "it is a Helm template; add the value that it gives yourself"
-    if any(plain_secrets("", screened)):
-        return "it looks like a secret; keep it in a Secret, and refer to that with valueFrom"
-    return None
+def _unfit(value: Any) -> str | None:
+    is_template = "{{" in str(value)
+    return "it is a Helm template; add the value that it gives yourself" if is_template else None
 
 
 def _refusal(raw: dict[str, Any]) -> str | None:
