@@ -47,6 +47,10 @@ def add_release(
     given = [layer for layer in (release.values, release.user_values) if layer]
     hidden = dict(secrets or {})
     layers = [yaml_document(_without_secrets(part, layer, "", hidden)) for layer in given]
+    if any("[" in path or "\\" in path for path in hidden):
+        # Plans show `metadata.values`, where the provider masks no path with an index or an
+        # escape. With this set, it leaves that attribute empty.
+        config["set_wo_revision"] = 1
     added: Release = part.add(
         helm.release.Release,
         suffix,

@@ -63,10 +63,11 @@ _FORMS = (
 _ONLY_SOUNDS_SECRET = (
     r"\b(existing|checksum|public|kms|topology|idempotency)\b"
     r"|^(use|enable|create|generate|automount|mount|max|min)\b"
-    r"|\b(from|proxy ssl|fastcgi|uwsgi|grpc) (secret|pass)$"
+    r"|\bfrom secret$"
     r"|\b(password|token|secret .+|user ?name|id|key) key$(?<!secret access key)"
     r"|^(creation|client) token$"
 )
+_NGINX = r"(proxy|fastcgi|uwsgi|grpc)_pass"
 # No name is encoded, and an environment variable seldom holds a Secret's name.
 _SURE_SPELLING = r"\w+Encoded|(?!\w*(TLS|PULL|CERT|CA|CONFIG|K8S)_SECRET)[A-Z\d_]*SECRET"
 # What these hold is secret, whatever it is called.
@@ -82,7 +83,8 @@ _POINTERS = (
 _ABOUT = (
     r"\b(names?|namespace|keys?|refs?|id|arn|path|file|dir|ur[il]|region|ttl|type|kind|mode|policy"
     r"|version|source|provider|method|store|class|engine|backend|user(name)?|email|host|port|server"
-    r"|registry|project|database|prefix|role|description|crt|cert|ca)$"
+    r"|registry|project|database|prefix|role|description|crt|cert|ca"
+    r"|image|repository|tag|expiry|timeout|interval|length|size)$"
 )
 
 
@@ -97,25 +99,26 @@ def _doubt(name: str) -> _Doubt | None:
     if words == "secret string":
         return "nothing"
     words = re.sub(_FORMS, "", words)
-    if re.search(_ONLY_SOUNDS_SECRET, words):
+    if re.search(_ONLY_SOUNDS_SECRET, words) or re.fullmatch(_NGINX, name):
         return None
     found = next((doubt for doubt, end in _NAMES.items() if re.search(f"(?:{end})$", words)), None)
     if found and re.fullmatch(_SURE_SPELLING, name):
         return "nothing"
-    return "a name" if found and re.fullmatch(r"[A-Z\d_]+_(KEY|SECRET_ID)", name) else found
+    is_variable = re.fullmatch(r"[A-Z\d_]+_(KEY|SECRET_ID)", name)
+    return "a name" if is_variable and found == "anything" else found
 
 
 # Values
 
 _REFERENCE = (
-    r"[$#%]\{.*\}|\$\(|\{\{|^`|\$__\w+\{|^<.*>$|^%\w+%$|^__\w+__$|^@[\w@]+@$"
+    r"[$#%]\{.{0,300}\}|\$\(|\{\{|^`|\$__\w+\{|^<.*>$|^%\w+%$|^__\w+__$|^@[\w@]+@$"
     r"|^\$([A-Z_][A-Z\d_]*|[a-z_]+|\d|[a-zA-Z][\w-]*[.:][\w.:-]+|env:\w+)$|^\$[A-Z_]+[/:$]"
     r"|^(arn|vault|env|file|secret|ssm|awskms|k8s|sm):|^ref\+|^os\.environ/|^ENC\["
     r"|^projects/[^/]+/(secrets|locations)/|^alias/"
 )
 _NO_SECRET = (
     r"(?i:true|false|yes|no|on|off|none|null|nil|~|(en|dis)abled?|required|optional|auto|default)"
-    r"|[\W_]*|\d{1,3}|\d+(ms|[smhd])"
+    r"|[\W_]*|[xX]{3,}|\d{1,3}|\d+(ms|[smhd])|[\w-]+\.(key|pem|json|txt)"
     r"|(~|\.{0,2})(/[a-z_.][\w.-]*)+/?"
     r"|[a-z][\w+.-]*://\S*"  # Its shape tells whether a URL holds one.
     r"|(?s:-----BEGIN (CERTIFICATE|PUBLIC KEY).*)|(ssh|ecdsa)-[\w-]+ AAAA.*|LS0tLS1CRUdJTiBDRVJU\S*"
@@ -123,9 +126,10 @@ _NO_SECRET = (
 _WORD = r"(?:[a-z]{1,24}\d{0,3}|\d{1,4}|[a-z]\d{1,2}[a-z])"
 # Of a Secret, or of a method: `app-db`, `prod/db`, `InjectedIdentity`, `AWS_IAM`.
 _A_NAME = (
-    rf"{_WORD}([-./_:,]{_WORD})+|[A-Za-z][a-z]+([A-Z][a-z]{{2,}})*|[A-Z]+(_[A-Z]+)*"
+    rf"{_WORD}([-./_:,]{_WORD})+|[A-Za-z][a-z]+([A-Z][a-z]+){{0,4}}|[A-Z]+(_[A-Z]+)*"
     r"|(?i:[a-z]{1,4}\d{1,3}|k8s|oauth2?|route53)"
 )
+_KEY_OF_A_SECRET = r"(?!aws|s3|minio|api|app|jwt|security|django|flask|session)\w+SecretKey"
 # The name of a Secret's key is made of these.
 _KEY_WORDS = (
     r"((aws|s|secret|access|key|password|token|api|app|admin|root|client|id|tls|ssh|private"
@@ -134,7 +138,7 @@ _KEY_WORDS = (
 
 
 def _can_be_secret(text: str) -> bool:
-    return not re.fullmatch(_NO_SECRET, text) and not re.search(_REFERENCE, text[:2000])
+    return not re.fullmatch(_NO_SECRET, text[:300]) and not re.search(_REFERENCE, text[:300])
 
 
 def _is_random(text: str) -> bool:
@@ -158,9 +162,11 @@ def _is_named_secret(name: str, text: str, doubt: _Doubt | None) -> bool:
         is_key_id = re.fullmatch(r"A[KS]IA\w*", text)
         is_header = words.endswith("authorization") and re.fullmatch(r"[\w-]+ \S+", text)
         is_text = re.search(r"\s", text) and not is_header
-        return not (is_key_id or is_text or re.fullmatch(_A_NAME, text))
-    if name.endswith("ecretKey"):  # As often the name of a Secret's key.
-        return not re.fullmatch(_KEY_WORDS, " ".join(words_of(text)) or "?")
+        is_name = re.fullmatch(_A_NAME, text[:300])
+        return not (is_key_id or is_text or is_name)
+    if name.endswith("Key"):  # As often the name of a Secret's key.
+        is_pointer = re.fullmatch(_KEY_OF_A_SECRET, name) and re.fullmatch(_A_NAME, text)
+        return not (is_pointer or re.fullmatch(_KEY_WORDS, " ".join(words_of(text))))
     return True
 
 
@@ -169,7 +175,7 @@ def _is_named_secret(name: str, text: str, doubt: _Doubt | None) -> bool:
 # Those that the library below lacks, and the commonest, which then need no import.
 _SHAPES = {
     "a private key": r"PRIVATE KEY( BLOCK)?-----(?!\s*(\\n)?[$<{.])|AGE-SECRET-KEY-1\w{20}",
-    "a GitHub token": r"\b(gh[opsur]_[A-Za-z\d]{12}|github_pat_\w{12})",
+    "a GitHub token": r"\b(gh[opsur]_[\w-]{12}|github_pat_\w{12})",
     "a GitLab token": r"\b(gl(pat|dt|rt|ptt|cbt|oas|agent)-|GR1348941)[\w-]{16}",
     "an AWS access key": r"\bA[KS]IA[A-Z\d]{16}\b",
     "a Google key": r"\b(AIza[\w-]{35}|GOCSPX-[\w-]{20}|ya29\.[\w-]{20})",
@@ -211,15 +217,19 @@ _LOGINS = (
     r"\becho (?:-n )?[\"']?([^\s\"']+)[\"']? ?\|.{0,200}?(?:chpasswd|-stdin)",
     r"(?i:identified by|(?:with|login|encrypted) password) '([^']+)'",
 )
-_VALUE = r"""(?P<value>\\?"[^"\n]*"|'[^'\n]*'|[$#%]?\{\{?[^}\n]*\}\}?|[^\s"',;&]+)"""
-_NAME = r"(?P<name>[A-Za-z_][\w./-]{0,99})"
+# Every repetition has a limit, so that the time grows only with the text's length.
+_VALUE = (
+    r"""(?P<value>\\?"[^"\n]{0,300}+"?|'[^'\n]{0,300}+'?|[$#%]?\{[^}\n]{0,300}+\}\}?"""
+    r"""|[^\s"',;&]{1,300}+)"""
+)
+_NAME = r"(?P<name>[A-Za-z_][\w./-]{0,99}+)"
 _SETTINGS = (
     # In a shell, TOML, a URL's query or a connection string. It looks ahead, since they nest.
     rf"(?<![\w.]){_NAME}[\"']?(?=(?P<sign>=| {{1,40}}= {{1,40}})(?![=~>]){_VALUE})",
     rf"(?<![\w-])--{_NAME} +(?![-|<>\\]){_VALUE}",
     # In YAML, JSON or a header, and not in a sentence.
     rf"(?m)(?:^[ \t-]*|[\"'{{,] ?){_NAME}(?:\\?[\"'] ?: ?|: +)(?:[|>][-+]?\n\s*)?"
-    rf"(?={_VALUE} *(?:$|[,}}#\"'\\]))",
+    rf"(?={_VALUE}(?: {{0,80}}(?:$|[,}}#\"'\\])|(?<=\S{{300}})))",
     rf"\bname[\"']?: *[\"']?{_NAME}[\"']?,?\s+[\"']?value[\"']?: *{_VALUE}",
     rf"<{_NAME}>(?P<value>[^<\n]+)</",
     # As Fluent Bit, Redis and .netrc have it.
@@ -245,7 +255,7 @@ def _secret_in_text(text: str, is_decoded: bool = False) -> str | None:
             rest = rest.replace(run, " ")
     # The library takes as long to import as half a `validate`, and few configs have such text.
     runs = re.findall(r"[A-Za-z\d]{20,}", rest)
-    may_be_token = any(re.search(r"\d[A-Za-z]", run) for run in runs)
+    may_be_token = any(map(_is_random, runs))
     return _library_shape(rest) if may_be_token and not text.startswith("arn:") else None
 
 

@@ -110,6 +110,8 @@ env: [{name: DB_PASSWORD_FILE, value: /run/secrets/db}, {name: TOKEN, value: $(O
 extraSecretEnvironmentVars: [{envName: A, secretName: vault, secretKey: AWS_THING}]
 data: [{secretKey: anything, remoteRef: {key: prod/db/password}}]
 secretKey: api-key
+db: {passwordSecretKey: postgresql-password, privateKey: private.key}
+nginx: "location / {\n  proxy_pass backend;\n}"
 annotations: {nginx.ingress.kubernetes.io/auth-secret: default/basic-auth}
 annotations: {vault.hashicorp.com/agent-inject-secret-db: database/creds/app}
 annotations: {vault.hashicorp.com/agent-inject-token: "true", checksum/secret: 9f8e7d6c5b4a9f8e7d6c}
