@@ -16,7 +16,7 @@ from kubesynth.output.files import MANIFEST_DIR, TERRAFORM_DIR, Output
 _STACK_FILE = re.compile(rf"{re.escape(TERRAFORM_DIR)}/stacks/([^/]+)/cdk\.tf\.json")
 _CHART_FILE = re.compile(rf"{re.escape(MANIFEST_DIR)}/([^/]+)/[^/]+\.k8s\.yaml")
 _JSON_OBJECT = re.compile(r'\{\s*("[^"]*"\s*:|\}$)')
-_BOOKKEEPING = (f"{TERRAFORM_DIR}/manifest.json", f"{MANIFEST_DIR}/.gitignore")
+BOOKKEEPING = (f"{TERRAFORM_DIR}/manifest.json", f"{MANIFEST_DIR}/.gitignore")
 _DAMAGED = "is damaged, so it can't be compared; restore it from version control"
 _NAMED_SECTIONS = {"variable": "var", "locals": "local", "output": "output", "module": "module"}
 
@@ -84,7 +84,7 @@ def parse_output(output: Output) -> Documents:
                 if not (isinstance(manifest, dict) and manifest.get("kind")):
                     raise InputError(f"{path} {_DAMAGED}")
                 objects[Identity.of(manifest)] = ManifestObject(manifest, file.secret)
-        elif path not in _BOOKKEEPING:
+        elif path not in BOOKKEEPING:
             documents.other_files[path] = file.as_read().text.removeprefix("\ufeff")
     return documents
 

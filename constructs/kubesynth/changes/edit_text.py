@@ -5,8 +5,8 @@ import re
 from typing import Any, NamedTuple
 
 from kubesynth.changes.hiding import HIDDEN, Mask
-from kubesynth.changes.trees import ABSENT, Edit, Item, TreePath, is_flat
-from kubesynth.core.secret_text import has_login
+from kubesynth.changes.trees import ABSENT, Edit, Item, TreePath, canonical, is_flat
+from kubesynth.core.secrets import cannot_be_secret
 
 _WIDEST_VALUE = 160
 _CONTEXT = 40
@@ -21,24 +21,31 @@ class ShownEdit(NamedTuple):
 
 
 def shown_edit(edit: Edit, mask: Mask | None) -> ShownEdit:
-    label = _dotted(edit.path, hide_logins=mask is not None) or "value"
+    label = _dotted(edit.path, mask) or "value"
     sides = [side for side in (edit.old, edit.new) if side is not ABSENT]
     shown = [mask.apply(side, edit.path) for side in sides] if mask else sides
     if len(shown) == 1:
         verb = "added" if edit.old is ABSENT else "removed"
         return ShownEdit(label, f"{verb} {_cut(_text(shown[0]))}")
-    # If one side looks secret, the other is its old or new value.
-    if shown != sides:
+    are_lists = all(isinstance(side, list) and is_flat(side) for side in sides)
+    if are_lists and (change := _list_change(sides, shown)):
+        return ShownEdit(label, change)
+    # A number that takes a secret's place, or gives way to one, is as likely a secret.
+    is_hidden = HIDDEN in shown and all(s == HIDDEN or cannot_be_secret(s) for s in shown)
+    if is_hidden or canonical(shown[0]) == canonical(shown[1]):
         return ShownEdit(label, f"changed {HIDDEN}")
-    return ShownEdit(label, _list_change(*shown) or _value_change(*shown))
+    return ShownEdit(label, _value_change(*shown))
 
 
-def _list_change(old: Any, new: Any) -> str | None:
-    if not all(isinstance(side, list) and is_flat(side) for side in (old, new)):
-        return None
-    gone, come = [item for item in old if item not in new], [i for i in new if i not in old]
+def _list_change(sides: list[Any], shown: list[Any]) -> str:
+    gone, come = (
+        [_cut(_text(text)) for item, text in zip(own, texts, strict=True) if item not in other]
+        for own, texts, other in zip(sides, shown, sides[::-1], strict=True)
+    )
+    if {*gone, *come} == {HIDDEN} and gone and come:
+        return f"changed {HIDDEN}"
     parts = [(verb, items) for verb, items in (("removed", gone), ("added", come)) if items]
-    return "; ".join(f"{verb} {', '.join(_cut(_text(i)) for i in items)}" for verb, items in parts)
+    return "; ".join(f"{verb} {', '.join(items)}" for verb, items in parts)
 
 
 def _value_change(old: Any, new: Any) -> str:
@@ -58,11 +65,11 @@ def _cut(text: str) -> str:
     return text if len(text) <= _WIDEST_VALUE else f"{text[:_WIDEST_VALUE]}..."
 
 
-def _dotted(path: TreePath, hide_logins: bool) -> str:
+def _dotted(path: TreePath, mask: Mask | None) -> str:
     text = ""
-    for step in path:
+    for depth, step in enumerate(path, 1):
         name = str(step.label if isinstance(step, Item) else step)
-        if hide_logins and has_login(name):
+        if mask and step != Item("order") and not mask.shows_step(path[:depth]):
             text += f"[{HIDDEN}]"
         elif not re.fullmatch(r"[\w-]+", name, re.ASCII):
             text += f"[{json.dumps(name)}]"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kubesynth.changes.assessment import assess
 from kubesynth.changes.comparison import Comparison
-from kubesynth.changes.listing import Change, list_changes
+from kubesynth.changes.listing import Change, list_changes, without_hidden_values
 from kubesynth.changes.previous import Previous
 from kubesynth.changes.risk import Risk
 from kubesynth.output.files import Output
@@ -29,6 +29,7 @@ class Findings:
     ) -> "Findings":
         comparison = Comparison(previous.output, new)
         risks = assess(comparison)
+        risks = risks if show_values else without_hidden_values(risks, comparison)
         ids = {risk.id for risk in risks}
         return cls(
             changes=list_changes(comparison, show_values),

@@ -1,134 +1,143 @@
-"""Decides which values a report hides: by their place first, and then by what they look like."""
+"""Decides what a report may show: only what is known to be no secret."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Final
 
-from kubesynth.changes.documents import Stack, open_json
-from kubesynth.changes.templates import references
-from kubesynth.changes.trees import Item, TreePath, at, children, is_flat, listed
-from kubesynth.core.secret_text import has_login, holds_secret, is_environment, is_secret_name
+from kubesynth.changes.documents import open_json, type_of
+from kubesynth.changes.own_text import is_own, is_reference, typed_texts
+from kubesynth.changes.record import record_of
+from kubesynth.changes.trees import Item, TreePath, at, children
+from kubesynth.core.secrets import cannot_be_secret, is_plain_name, is_secret, may_hold_secrets
 
 HIDDEN: Final = "(hidden)"
+# Takes a path and what is there, and gives what to show in its place.
+Hide = Callable[[TreePath, Any], str]
 
 _SECRET_TYPES = ("kubernetes_secret", "aws_ssm_parameter", "aws_secretsmanager_secret_version")
-_HAVE_A_PLAIN_KEY = {
-    *("configMapKeyRef", "matchExpressions", "matchLabelExpressions", "secretKeyRef"),
-    *("s3", "tag", "taint", "taints", "tolerations"),
-}
-# In these, `env` is a label's name.
-_LABELS = {"labels", "matchLabels", "nodeSelector", "podLabels", "tags"}
 # What a Secret says of itself, outside its data.
 _SECRETS_IDENTITY = {("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace")}
+# The old output doesn't say who wrote what. These places hold a name or a choice, whoever did.
+_IN_TERRAFORM = re.compile(
+    r"((\w+_config|launch_template|block_device_mappings|ebs|ingress|egress|route|access_scope"
+    r"|assume_role|metadata|backend|s3|kubernetes|required_providers\.\w+)\.)*"
+    r"((\w+_)?(arn|cidr|cidr_block|type|mode|version|zone|namespace|group|context)s?"
+    r"|(\w+_)?(vpc|subnet|group|image|account|system|kms_key)_ids?|(cluster_|group_|node_group_)?name"
+    r"|region|location|project|profile|bucket|chart|source|role|\w*_?policy|depends_on|from|to)"
+    r"|taint\.(key|effect)|backend\.s3\.key|set(_list|_sensitive)?\.name|lifecycle\.ignore_changes"
+    r"|(assume_role_)?policy\.Statement\.(Effect|(Not)?(Action|Resource)|Principal(\.\w+)?)"
+)
+_IN_KUBERNETES = re.compile(
+    r"apiVersion|kind|metadata\.name(space)?|provisioner|(rules|subjects|roleRef)\.\w+"
+    r"|spec\.(\w+\.)*((\w*[cC]ontainers|volumes|volumeMounts|ports|imagePullSecrets|env|\w+Ref)\.name"
+    r"|(\w+KeyRef|tolerations|matchExpressions)\.key|hostPath\.path|mountPath"
+    r"|(serviceAccount|priorityClass|storageClass|secret)Name)"
+)
+_VARIABLES_NAME = re.compile(r"(?i)env(s|ironment|vars)?\.name$")
+_LABELS = ("tags", "labels", "nodeSelector")
 
 
 @dataclass(frozen=True)
 class Mask:
-    """Hides the values in the versions of one block or object."""
+    """Hides the values in the versions of one Terraform block or Kubernetes object."""
 
+    # Empty for an object in a manifest file.
+    address: str
     # The places of the Secrets in it. The empty path hides it all.
     secrets: frozenset[TreePath]
+    # The tags and labels that an option sets, and so has set before.
+    labels: frozenset[TreePath]
 
     @classmethod
-    def of(cls, *versions: Any, whole: bool = False) -> "Mask":
-        found = [path for version in versions for path in _secret_objects(version, ())]
-        return cls(frozenset([(), *found] if whole else found))
+    def of(cls, address: str, *versions: Any, whole: bool = False) -> "Mask":
+        parts = [part for version in versions for part in _parts(version, ())]
+        secrets = {
+            p for p, part in parts if isinstance(part, dict) and part.get("kind") == "Secret"
+        }
+        if whole or address.startswith(_SECRET_TYPES) or any(at(v, "sensitive") for v in versions):
+            secrets.add(())
+        labels = {
+            path
+            for path, part in parts
+            if path[1:] and path[-2] in _LABELS and isinstance(part, str)
+            if {path[-1], part} <= typed_texts()
+        }
+        return cls(address, frozenset(secrets), frozenset(labels))
 
-    def apply(
-        self, value: Any, path: TreePath, hide: Callable[[TreePath, Any], str] = lambda *_: HIDDEN
-    ) -> Any:
-        """The value as a report may show it. `hide` gives the stand-in for each hidden part."""
+    def apply(self, value: Any, path: TreePath, hide: Hide = lambda *_: HIDDEN) -> Any:
+        """The value as a report may show it."""
         if isinstance(value, str) and isinstance(opened := open_json(value), dict):
-            shown = self.apply(opened, path, hide)
-            return value if shown == opened else json.dumps(shown)
+            return json.dumps(self.apply(opened, path, hide), ensure_ascii=False)
         if isinstance(value, dict):
             return {
-                hide((*path, key), key) if has_login(key) else key: self.apply(
+                key if self.shows_step((*path, key)) else hide(path, key): self.apply(
                     item, (*path, key), hide
                 )
                 for key, item in value.items()
             }
-        if not is_flat(value) or _holds_documents(value):
-            return [self.apply(item, (*path, step), hide) for step, item in children(value)]
-        return hide(path, value) if self._hides(value, path) else value
+        if isinstance(value, list):
+            # In `--token abc`, one item is the next one's name.
+            flags = [[item] if str(item).startswith("-") else [] for item in ["", *value]]
+            return [
+                self.apply(item, (*path, step, *flag), hide)
+                for (step, item), flag in zip(children(value), flags, strict=False)
+            ]
+        return value if self._shows(value, path) else hide(path, value)
 
-    def _hides(self, value: Any, path: TreePath) -> bool:
+    def shows_step(self, path: TreePath) -> bool:
+        """Whether the last key, or the name of the last item, may be shown."""
+        *above, step = path
+        if isinstance(step, Item):
+            return isinstance(step.label, int) or self._shows(step.label, (*above, Item(0), "name"))
+        if is_plain_name(str(step)):
+            # Keys can be tokens too, as in a map from each token to its user.
+            is_held = bool(above) and may_hold_secrets(str(above[-1]))
+            return not is_held or may_hold_secrets(str(step)) or is_own(str(step))
+        return is_own(str(step)) and not is_secret(step)
+
+    def _shows(self, value: Any, path: TreePath) -> bool:
+        if path[-1:] == (Item("order"),) or path[-2:-1] == (Item("order"),):  # A list's names.
+            return self.shows_step((*path[: path.index(Item("order"))], Item(value)))
         inside = [path[len(root) :] for root in self.secrets if path[: len(root)] == root]
         if inside and not all(rest in _SECRETS_IDENTITY for rest in inside):
+            return False
+        if value is None or isinstance(value, bool) or value == "" or is_reference(str(value)):
             return True
-        if _is_environment_value(path):
+        if path in (("//", "metadata", "path"), ("//", "metadata", "uniqueId")):  # cdktf's note.
             return True
-        # A whole list goes, since `--token` and its value may be two items.
-        items = [item for item in listed(value) if isinstance(item, str)]
-        is_suspect = any(map(is_secret_name, _names(path))) or holds_secret(" ".join(items))
-        return is_suspect and not isinstance(value, bool)
+        text = str(value)
+        if self._holds_a_name(path) and re.fullmatch(r"[\w.:/*@+=,\\\[\]<>~ -]{1,300}", text):
+            return not is_secret(text)
+        names = [str(step.label if isinstance(step, Item) else step) for step in path]
+        # A variable's value may be used anywhere, so a number in it may be a password.
+        is_variable = type_of(self.address) in ("var", "local")
+        names = [self.address, *names] if is_variable or "output." in self.address else names
+        if is_secret(text):
+            return False
+        if any(map(may_hold_secrets, names)):
+            # An option may have named a Secret there, or one of its keys.
+            return names[-1] in ("name", "key") and is_own(text) and not cannot_be_secret(value)
+        if cannot_be_secret(value, *names):
+            return not is_variable
+        return path in self.labels or is_own(text)
+
+    def _holds_a_name(self, path: TreePath) -> bool:
+        place = ".".join(step for step in path if isinstance(step, str))
+        kind = type_of(self.address.removeprefix("data."))
+        if _VARIABLES_NAME.search(place) and isinstance(path[-2], Item):
+            return True
+        if kind in ("", "kubernetes_manifest"):
+            return bool(_IN_KUBERNETES.fullmatch(place.removeprefix("manifest.")))
+        is_known = kind in ("provider", "terraform", "moved", "removed", "import") or record_of(
+            kind
+        )
+        return bool(is_known and _IN_TERRAFORM.fullmatch(place))
 
 
-def secret_blocks(stack: Stack) -> set[str]:
-    """The blocks to hide whole, with the variables and locals that feed any hidden value."""
-    found = {
-        address
-        for address, body in stack.blocks.items()
-        if address.startswith(_SECRET_TYPES)
-        or at(body, "sensitive")
-        or (address.startswith(("var.", "local.", "output.")) and _is_secret_block(address))
-    }
-    pending: list[Any] = []
-
-    def collect(_: TreePath, value: Any) -> str:
-        pending.append(value)
-        return HIDDEN
-
-    for address, body in stack.blocks.items():
-        Mask.of(body, whole=address in found).apply(body, (), collect)
-    while pending:
-        for address in set(references(pending.pop())) - found:
-            if address.startswith(("var.", "local.")):
-                found.add(address)
-                pending.append(stack.blocks.get(address))
-    return found
-
-
-def _is_secret_block(address: str) -> bool:
-    return is_secret_name(address) or is_environment(address)
-
-
-def _holds_documents(value: Any) -> bool:
-    """As a release's `values` does, before it is opened."""
-    return isinstance(value, list) and all(
-        isinstance(item, str) and isinstance(open_json(item), dict) for item in value
-    )
-
-
-def _secret_objects(value: Any, path: TreePath) -> Iterator[TreePath]:
+def _parts(value: Any, path: TreePath) -> Iterator[tuple[TreePath, Any]]:
     value = open_json(value) if isinstance(value, str) else value
-    if isinstance(value, dict) and value.get("kind") == "Secret":
-        yield path
+    yield path, value
     for step, item in children(value):
-        yield from _secret_objects(item, (*path, step))
-
-
-def _is_environment_value(path: TreePath) -> bool:
-    for index, step in enumerate(path):
-        name = str(step.label if isinstance(step, Item) else step)
-        if is_environment(name) and not (index and path[index - 1] in _LABELS):
-            match path[index + 1 :]:
-                # In a list of variables, the names and sources show.
-                case (Item(), "name") | (Item(), "valueFrom", *_) | (Item("order"),):
-                    continue
-            return True
-    return False
-
-
-def _names(path: TreePath) -> Iterator[str]:
-    if path[-1:] == ("name",) or "valueFrom" in path:  # It refers to a secret, and is none.
-        path = tuple(step for step in path if not isinstance(step, Item))
-    parent = ""
-    for step in path:
-        if isinstance(step, Item):
-            yield str(step.label)
-            continue
-        if step != "key" or parent not in _HAVE_A_PLAIN_KEY:
-            yield step
-        parent = step
+        yield from _parts(item, (*path, step))

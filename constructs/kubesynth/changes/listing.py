@@ -1,14 +1,18 @@
 """What changes: each block, object and file, with its edits as they may be shown."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from kubesynth.changes.comparison import Comparison
 from kubesynth.changes.edit_text import ShownEdit, shown_edit
 from kubesynth.changes.forecast import Forecast
-from kubesynth.changes.hiding import Mask, secret_blocks
+from kubesynth.changes.hiding import HIDDEN, Mask
+from kubesynth.changes.own_text import is_own
+from kubesynth.changes.risk import Risk
 from kubesynth.changes.trees import edits
+from kubesynth.core.secrets import cannot_be_secret
 
 Scope = Literal["stack", "cluster", "files"]
 Action = Literal["add", "remove", "change", "replace"]
@@ -36,17 +40,55 @@ def list_changes(comparison: Comparison, show_values: bool = False) -> list[Chan
     return [*changes, *_file_changes(comparison)]
 
 
+def without_hidden_values(risks: list[Risk], comparison: Comparison) -> list[Risk]:
+    """A rule may quote any value, so its words go through the same masks as the changes."""
+    hidden = {place: _hidden_in(place, comparison) for place in {risk.place for risk in risks}}
+
+    def cleaned(text: str, place: str) -> str:
+        for secret in (secret for secret in hidden[place] if secret in text):
+            text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", HIDDEN, text)
+        return text
+
+    return [
+        replace(
+            risk,
+            problem=cleaned(risk.problem, risk.place),
+            advice=cleaned(risk.advice, risk.place),
+            steps=[cleaned(step, risk.place) for step in risk.steps],
+            subject=cleaned(risk.subject, risk.place),
+        )
+        for risk in risks
+    ]
+
+
+def _hidden_in(place: str, comparison: Comparison) -> list[str]:
+    """The texts that a stack or cluster never shows, the longest first."""
+    hidden, shown = set(), [place]
+
+    def hide(_: object, value: Any) -> str:
+        hidden.add(str(value))
+        return HIDDEN
+
+    for side in (comparison.old, comparison.new):
+        blocks = list(side.stacks[place].blocks.items()) if place in side.stacks else []
+        blocks += [("", found.manifest) for found in side.clusters.get(place, {}).values()]
+        for address, body in blocks:
+            shown += [address, str(Mask.of(address, body).apply(body, (), hide))]
+    shown += [str(found.identity) for found in comparison.objects_in(place)]
+    public = " ".join(shown)
+    texts = [t for t in hidden if not (t in public or is_own(t) or cannot_be_secret(t))]
+    return sorted(texts, key=len, reverse=True)
+
+
 def _stack_changes(forecast: Forecast, show_values: bool) -> Iterator[Change]:
     name, old, new = forecast.name, forecast.old, forecast.new
-    secret = set() if old == new else secret_blocks(old) | secret_blocks(new)
     for address, body in new.blocks.items():
         is_resource = address in new.resources
         origin = forecast.origin.get(address) if is_resource else address
         if origin not in old.blocks:
             yield Change("stack", name, "add", address)
             continue
-        is_secret = not show_values and (origin in secret or address in secret)
-        found = _edits(old.blocks[origin], body, is_secret, show_values)
+        found = _edits(address, old.blocks[origin], body, False, show_values)
         note = "" if origin == address else f"(moved from {origin})"
         if cause := is_resource and forecast.replacement(address):
             note = f"{note} is replaced: {cause}".lstrip()
@@ -69,7 +111,7 @@ def _cluster_changes(comparison: Comparison, name: str, show_values: bool) -> It
             continue
         before, after = old[identity], new[identity]
         is_secret = before.in_secret_file or after.in_secret_file
-        if found := _edits(before.manifest, after.manifest, is_secret, show_values):
+        if found := _edits("", before.manifest, after.manifest, is_secret, show_values):
             yield Change("cluster", name, "change", str(identity), edits=found)
 
 
@@ -81,7 +123,8 @@ def _file_changes(comparison: Comparison) -> Iterator[Change]:
             yield Change("files", "", action, path)
 
 
-def _edits(old: Any, new: Any, is_secret: bool, show_values: bool) -> list[ShownEdit]:
+def _edits(address: str, old: Any, new: Any, is_secret: bool, show_values: bool) -> list[ShownEdit]:
     found = list(edits(old, new))
-    mask = Mask.of(old, new, whole=is_secret) if found and (is_secret or not show_values) else None
+    hides = found and (is_secret or not show_values)
+    mask = Mask.of(address, old, new, whole=is_secret) if hides else None
     return [shown_edit(edit, mask) for edit in found]

@@ -20,8 +20,8 @@ def pod(name="app", **container):
     return chart({"kind": "Pod", "metadata": {"name": "web"}, "spec": spec}, name=name)
 
 
-def details(old, new):
-    return Verdict(old, new).lines[2:]
+def details(old, new, show_values=False):
+    return Verdict(old, new, show_values).lines[2:]
 
 
 def test_a_helm_value_shows_alone():
@@ -53,7 +53,7 @@ def test_a_tag_on_many_resources_is_listed_once():
 def test_lists_show_only_what_differs():
     old = pod(args=["-a", "-b"], ports=[{"port": 1}], env=[{"name": "A"}, {"name": "B"}])
     new = pod(args=["-a", "-c"], ports=[{"port": 0}, {"port": 1}], env=[{"name": n} for n in "BA"])
-    assert [line.removeprefix("spec.containers[main].") for line in details(old, new)] == [
+    assert [line.removeprefix("spec.containers[main].") for line in details(old, new, True)] == [
         'args: removed "-b"; added "-c"',
         'env[order]: ["A", "B"] -> ["B", "A"]',
         'ports[0]: added {"port": 0}',
@@ -61,14 +61,15 @@ def test_lists_show_only_what_differs():
 
 
 def test_long_text_is_shown_around_its_first_difference():
-    [line] = details(*(pod(script=f"{'x' * 999} {word} {'y' * 999}") for word in ("old", "new")))
+    old, new = (pod(script=f"{'x' * 999} {word} {'y' * 999}") for word in ("old", "new"))
+    [line] = details(old, new, show_values=True)
     assert " old " in line
     assert " new " in line
     assert len(line) < 400
 
 
 def test_control_characters_never_reach_the_terminal():
-    assert details(helm({}), helm({"\x1b[2J": "\n"})) == ['values["\\u001b[2J"]: added "\\n"']
+    assert details(helm({}), helm({"\x1b[2J": "\n"}), True) == ['values["\\u001b[2J"]: added "\\n"']
 
 
 def test_other_files_are_named_and_not_shown():
@@ -207,11 +208,11 @@ def test_a_login_in_a_key_is_hidden():
     "values",
     [
         {"image": "busybox:1.37@sha256:0123"},
-        {"admin": "arn:aws:iam::111122223333:user/me@example.com"},
-        {"contact": "me@example.com"},
-        {"labels": {"env": "prod"}, "tags": {"Environment": "prod"}},
-        {"envFrom": [{"configMapRef": {"name": "settings"}}]},
-        {"env0ApiGwUrl": "https://example.com"},
+        {"sidecar": "registry.example.com:5000/team/app:v1.2.3"},
+        {"image": {"repository": "quay.io/team/app", "tag": "v1.19.0-eksbuild.1"}},
+        {"resources": {"cpu": "1500m", "memory": "2Gi"}, "replicas": 3, "timeout": "1h30m"},
+        {"auth": {"enabled": True}, "env": [{"name": "WORKERS", "value": "4"}]},
+        {"password": "${var.db_password}"},
     ],
 )
 def test_plain_values_are_shown(values):

@@ -5,6 +5,8 @@ A difference that no rule calls harmless is pinned, so a new default never slips
 
 import json
 from collections.abc import Mapping
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from kubesynth.adopt.state.expressions import as_argument, evaluate
@@ -12,8 +14,9 @@ from kubesynth.adopt.state.pin_rules import DEFAULTS, REASONS, RULES, Rules
 from kubesynth.adopt.state.reading import Deployed
 from kubesynth.adopt.state.takeover import Explained, Takeover
 from kubesynth.changes.record import resource_records
+from kubesynth.core.secrets import is_secret, secrets_in
 from kubesynth.terraform.blocks import COMMENT, Block
-from kubesynth.terraform.plain_secrets import plain_secrets
+from kubesynth.terraform.text import literal
 
 _META = (COMMENT, "count", "for_each", "depends_on", "lifecycle", "provider", "provisioner")
 _ORDERED = ("instance_types", "tag_specifications", "block_device_mappings")
@@ -175,16 +178,27 @@ def _statements(policy: str) -> Any:
 
 
 def _argument(takeover: Takeover, old: Deployed, name: str, value: Any) -> Any:
+    def variable(secret: str, *path: object) -> str:
+        owner = takeover.moves[old].address.partition(".")[2]
+        return f"${{{takeover.declared_secret('_'.join(map(str, (owner, *path))), secret)}}}"
+
     if isinstance(value, str):
         # Nothing tells what a script or an addon's settings hold.
         is_opaque = name in ("user_data", "configuration_values")
-        looks_secret = name not in _POLICIES and any(plain_secrets(name, {name: value}))
-        if is_opaque or looks_secret or old.is_sensitive(name):
-            owner = takeover.moves[old].address.partition(".")[2]
-            return f"${{{takeover.declared_secret(f'{owner}_{name}', value)}}}"
+        if is_opaque or is_secret(value, name) or old.is_sensitive(name):
+            return variable(value, name)
         if name in _POLICIES:  # With spaces, at which YAML can fold it.
             value = json.dumps(json.loads(value), ensure_ascii=False)
-    return as_argument(value, name, old, takeover)
+    argument = as_argument(value, name, old, takeover)
+    for found in secrets_in(value) if isinstance(value, list | Mapping) else ():
+        holder = reduce(getitem, map(_as_written, found.path[:-1]), argument)
+        secret = str(reduce(getitem, found.path, value))
+        holder[_as_written(found.path[-1])] = variable(secret, name, *found.path)
+    return argument
+
+
+def _as_written(key: str | int) -> str | int:
+    return literal(key) if isinstance(key, str) else key
 
 
 def _reason(address: str, name: str) -> str:

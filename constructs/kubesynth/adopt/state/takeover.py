@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from kubesynth.adopt.state.reading import Deployed
 from kubesynth.config.component import Component
+from kubesynth.core.secrets import is_secret
 from kubesynth.terraform.names import terraform_name
 from kubesynth.terraform.text import literal
 
@@ -88,7 +89,13 @@ class Takeover:
         own, every = old["tags"] or {}, old["tags_all"] or {}
         if tags := {key: value for key, value in every.items() if key not in own}:
             reason = "The old provider's tags. Without this, every resource loses them."
-            self.override("provider.aws", "default_tags", {"tags": literal(tags)}, reason)
+            written = {
+                literal(key): f"${{{self.declared_secret(f'tag_{key}', text)}}}"
+                if is_secret(text, key)
+                else literal(text)
+                for key, text in tags.items()
+            }
+            self.override("provider.aws", "default_tags", {"tags": written}, reason)
 
     def secret(self, name: str, value: str) -> str:
         """The name of a new sensitive variable."""

@@ -54,7 +54,7 @@ def find_addresses(text: str, name: str = "") -> tuple[Address, ...]:
     fields = list(_fields(without_logins(text), name))
     found = []
     for position, (key, value) in enumerate(fields):
-        if not setting_names.rules_out_a_client(key):
+        if not setting_names.rules_out_a_client(key, value):
             for address in _in_value(value.lower(), key):
                 port = address.port
                 if port is None and not address.scheme:

@@ -47,7 +47,7 @@ class Scan:
                 self.using_secrets.append(ref)
 
     def _in_setting(self, setting: Setting, ref: Ref) -> Iterator[Use]:
-        if not setting.text or setting_names.rules_out_a_client(setting.name):
+        if not setting.text or setting_names.rules_out_a_client(setting.name, setting.text):
             return
         probes = find_probes(setting.text) if setting.is_command else ()
         is_monitoring = setting_names.is_telemetry(setting.name) or "scrape_configs" in setting.text

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from kubesynth.core.secrets import is_secret, is_secret_name
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*")
 _HOST_WORDS = {"host", "hosts", "hostname", "addr", "addrs", "address", "addresses", "dsn"}
 _HOST_WORDS |= {"endpoint", "endpoints", "url", "urls", "uri", "uris", "broker", "brokers"}
@@ -14,7 +16,6 @@ _DATA_STORES = {"db", "database", "postgres", "postgresql", "pg", "mysql", "mari
 _DATA_STORES |= {"mongo", "mongodb", "cache"}
 _NOT_HOST_WORDS = {"port", "type", "scheme", "protocol", "mode", "path", "prefix", "kind"}
 _NOT_HOST_WORDS |= {"user", "username", "key"}
-_NEVER_ADDRESSES = ("password", "passwd", "pwd", "secret", "token", "apikey", "image")
 # Addresses that the program is reached at, hands to a browser, or only compares.
 _NO_CLIENT_WORDS = {"cors", "origin", "origins", "allow", "allowed", "trusted", "whitelist"}
 _NO_CLIENT_WORDS |= {"redirect", "callback", "public", "audience", "referer"}
@@ -43,12 +44,14 @@ def is_host(name: str) -> bool:
     )
 
 
-def rules_out_a_client(name: str) -> bool:
+def rules_out_a_client(name: str, text: str) -> bool:
     words = _words(name)
     return (
-        words[-1].endswith(_NEVER_ADDRESSES)
+        words[-1].endswith("image")
         or not _NO_CLIENT_WORDS.isdisjoint(words)
         or plain(name).endswith(("noproxy", "nonproxyhosts"))
+        # A secret may look like a host. A DSN holds one all the same, once its login is cut.
+        or (is_secret_name(name) and not is_host(name) and is_secret(text, name))
     )
 
 
