@@ -52,7 +52,7 @@ class Mask:
 
     @classmethod
     def of(cls, address: str, *versions: Any, whole: bool = False) -> "Mask":
-        parts = [part for version in versions for part in _parts(version, ())]
+        parts = [part for version in versions for part in parts_of(version)]
         secrets = {
             p for p, part in parts if isinstance(part, dict) and part.get("kind") == "Secret"
         }
@@ -136,8 +136,9 @@ class Mask:
         return bool(is_known and _IN_TERRAFORM.fullmatch(place))
 
 
-def _parts(value: Any, path: TreePath) -> Iterator[tuple[TreePath, Any]]:
+def parts_of(value: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any]]:
+    """The value and all that is in it, also inside JSON text."""
     value = open_json(value) if isinstance(value, str) else value
     yield path, value
     for step, item in children(value):
-        yield from _parts(item, (*path, step))
+        yield from parts_of(item, (*path, step))

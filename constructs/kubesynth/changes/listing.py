@@ -1,6 +1,7 @@
 """What changes: each block, object and file, with its edits as they may be shown."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -8,7 +9,7 @@ from typing import Any, Literal
 from kubesynth.changes.comparison import Comparison
 from kubesynth.changes.edit_text import ShownEdit, shown_edit
 from kubesynth.changes.forecast import Forecast
-from kubesynth.changes.hiding import HIDDEN, Mask
+from kubesynth.changes.hiding import HIDDEN, Mask, parts_of
 from kubesynth.changes.own_text import is_own
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.trees import edits
@@ -42,10 +43,13 @@ def list_changes(comparison: Comparison, show_values: bool = False) -> list[Chan
 
 def without_hidden_values(risks: list[Risk], comparison: Comparison) -> list[Risk]:
     """A rule may quote any value, so its words go through the same masks as the changes."""
-    hidden = {place: _hidden_in(place, comparison) for place in {risk.place for risk in risks}}
+    said: dict[str, str] = defaultdict(str)
+    for risk in risks:
+        said[risk.place] += "\n".join([risk.problem, risk.advice, *risk.steps, risk.subject, ""])
+    hidden = {place: _hidden_in(text, place, comparison) for place, text in said.items()}
 
     def cleaned(text: str, place: str) -> str:
-        for secret in (secret for secret in hidden[place] if secret in text):
+        for secret in hidden[place]:
             text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", HIDDEN, text)
         return text
 
@@ -61,23 +65,24 @@ def without_hidden_values(risks: list[Risk], comparison: Comparison) -> list[Ris
     ]
 
 
-def _hidden_in(place: str, comparison: Comparison) -> list[str]:
-    """The texts that a stack or cluster never shows, the longest first."""
-    hidden, shown = set(), [place]
-
-    def hide(_: object, value: Any) -> str:
-        hidden.add(str(value))
-        return HIDDEN
-
+def _hidden_in(text: str, place: str, comparison: Comparison) -> list[str]:
+    """The values in the text that its stack or cluster shows nowhere, the longest first."""
+    blocks: list[tuple[str, Any]] = []
     for side in (comparison.old, comparison.new):
-        blocks = list(side.stacks[place].blocks.items()) if place in side.stacks else []
+        blocks += side.stacks[place].blocks.items() if place in side.stacks else []
         blocks += [("", found.manifest) for found in side.clusters.get(place, {}).values()]
-        for address, body in blocks:
-            shown += [address, str(Mask.of(address, body).apply(body, (), hide))]
-    shown += [str(found.identity) for found in comparison.objects_in(place)]
-    public = " ".join(shown)
-    texts = [t for t in hidden if not (t in public or is_own(t) or cannot_be_secret(t))]
-    return sorted(texts, key=len, reverse=True)
+    names = [*(a for a, _ in blocks), *(str(o.identity) for o in comparison.objects_in(place))]
+    public, hidden = " ".join([place, *names]), set()
+    for address, body in blocks:
+        for path, value in parts_of(body):
+            if not (isinstance(value, str) and value in text) or value in public:
+                continue
+            if is_own(value) or cannot_be_secret(value):
+                continue
+            if Mask.of(address, body).apply(value, path) == value:
+                public += f" {value}"
+            hidden.add(value)
+    return sorted((value for value in hidden if value not in public), key=len, reverse=True)
 
 
 def _stack_changes(forecast: Forecast, show_values: bool) -> Iterator[Change]:
