@@ -43,6 +43,7 @@ nav:
           - A fleet over several accounts: guides/accounts.md
           - Access: guides/cluster-access.md
           - Keys and protection: guides/encryption.md
+          - Secrets: guides/secrets.md
           - The agent's token: guides/agent-token.md
           - Behind a proxy: guides/proxy.md
           - Node groups: guides/node-groups.md
