@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kubesynth.config.placed import Placed
+from kubesynth.core.option_errors import without_secrets
 from kubesynth.errors import InputError, Problem, SharedWarnings, used_by, warn
 
 
@@ -25,7 +26,8 @@ class Findings:
 
     def locate(self, placed: Placed, problem: Problem) -> Problem:
         placed, rest = placed.nearest(problem.path)
-        return replace(problem, path=(*placed.path, *rest), location=f"{self.file}:{placed.line}")
+        location = f"{self.file}:{placed.line}"
+        return without_secrets(replace(problem, path=(*placed.path, *rest), location=location))
 
     def warn(self, placed: Placed, message: str) -> None:
         self.add(placed, Problem((), message, warning=True))

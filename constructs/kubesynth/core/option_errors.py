@@ -60,7 +60,7 @@ def explain(error: ValidationError, model: type[BaseModel], raw: object) -> list
     ]
 
 
-def without_secrets(problem: Problem, raw: object) -> Problem:
+def without_secrets(problem: Problem, raw: object = None) -> Problem:
     """Whichever validator or rule wrote the problem, it repeats no secret of the input."""
     value: Any = raw
     names = []

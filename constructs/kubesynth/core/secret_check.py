@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pydantic import Field
 
 from kubesynth.core.options import Options, rule
-from kubesynth.core.secrets import Found, secrets_in
+from kubesynth.core.secrets import Found, is_secret, secrets_in
 from kubesynth.errors import OptionPath, Problem
 
 # Stands for a sensitive Terraform variable, in Helm values, an addon's settings and user data.
@@ -95,7 +95,9 @@ def is_path(entry: str, path: OptionPath) -> bool:
 
 
 def is_variable_name(name: str) -> bool:
-    return bool(re.fullmatch(r"[a-z_][a-z0-9_]{0,63}", name)) and name not in _RESERVED
+    """A key in hexadecimal, given by mistake, has the form of a name too."""
+    has_form = re.fullmatch(r"[a-z_][a-z0-9_]{0,63}", name) and name not in _RESERVED
+    return bool(has_form) and not is_secret(name, "key")
 
 
 def _dotted(path: OptionPath) -> str:

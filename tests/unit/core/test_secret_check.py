@@ -99,6 +99,11 @@ def test_no_other_error_repeats_a_secret(options):
     assert problems and "Made" not in "".join(map(str, problems))
 
 
+def test_a_key_is_not_taken_for_a_variables_name():
+    [problem] = checked(AGENT, agent_secret_variables={"a": "f1e2d3c4" * 4})
+    assert "never the secret itself" in problem.message
+
+
 def test_a_secret_variable_is_refused_where_it_would_stay_text():
     [problem] = checked(CSI, node={"env": {"A": VARIABLE}})
     assert not problem.warning and "secretKeyRef" in problem.message
@@ -115,19 +120,27 @@ def test_a_secret_variable_is_declared_once_and_serves_every_place():
     assert hidden["name"] == "extraEnv.URL" and hidden["value"].endswith(r"@host/a\,b")
     addon = stack["resource"]["aws_eks_addon"]["eks_external_dns"]
     assert "${jsonencode(var.mine)}" in addon["configuration_values"]
-    assert "TOKEN=${var.mine}\n" in "".join(stack["locals"].values())
+    assert "TOKEN=${var.mine}\n" in "".join(map(str, stack["locals"].values()))
     assert "secret_variable" not in json.dumps(stack)
+
+
+def test_karpenters_user_data_is_hidden_from_plans_when_it_has_a_secret_variable():
+    pool = {"user_data": f"#!/bin/bash\nTOKEN={VARIABLE}\n"}
+    stack = agent_stack(autoscaling="karpenter", karpenter=pool)
+    nodes = stack["resource"]["helm_release"]["karpenter_nodes"]
+    assert [hidden["name"] for hidden in nodes["set_sensitive"]] == ["nodeClass.spec.userData"]
+    assert "TOKEN=${var.mine}\n" in "".join(map(str, stack["locals"].values()))
 
 
 def test_the_command_writes_nothing(tmp_path):
     config = {"clusters": {"edge": {"hcloud_csi": REQUIRED[CSI] | {"node": {"env": {"A": URL}}}}}}
-    (tmp_path / "kubesynth.yaml").write_text(yaml.safe_dump(config))
+    (tmp_path / "kubesynth.yaml").write_text(yaml.safe_dump(config | {TOKEN: 1}))
     for command in ("validate", "synth"):
         result = run_cli(command, cwd=tmp_path)
         assert (
             result.returncode == 2 and "hcloud_csi.node.env.A: looks like a secret" in result.stderr
         )
-        assert SECRET not in result.stdout + result.stderr
+        assert "Made" not in result.stdout + result.stderr
     assert [file.name for file in tmp_path.iterdir()] == ["kubesynth.yaml"]
 
 
