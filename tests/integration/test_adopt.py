@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from tests.rig.aws import inventory
-from tests.rig.terraform import changes
+from tests.rig.terraform import changes, refused
 from tests.rig.tools import run
 from tests.support import ROOT, run_cli
 
@@ -221,9 +221,15 @@ def test_the_upgrade_gives_new_nodes_that_reach_efs(cloud, before, upgraded):
     assert [source["GroupId"] for source in nfs["UserIdGroupPairs"]] == [own_group]
 
 
-def test_a_destroy_leaves_nothing(cloud, programs, upgraded):
+def test_a_destroy_leaves_nothing(cloud, project, programs, upgraded):
+    guarded = {"agent_volume", "cluster", "file_system", "region", "state_key", "vpc"}
+    assert refused(programs[1].destroy("-refresh=false", check=False)) == guarded
+    file = project / "kubesynth.yaml"
+    file.write_text(
+        file.read_text().replace("aws_agent:", "aws_agent:\n      deletion_protection: false")
+    )
     cloud.events.clear()
-    programs[1].destroy("-refresh=false")
+    cloud.stage(programs[1], synthesized(project)).destroy("-refresh=false")
     assert inventory.leftovers(cloud) == {}
     assert inventory.stranded(cloud) == {}
     assert cloud.client("iam").list_policies(Scope="Local")["Policies"] == []

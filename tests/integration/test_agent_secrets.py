@@ -10,11 +10,13 @@ from cdktf_cdktf_provider_kubernetes.provider import KubernetesProvider
 
 from kubesynth import Env0Agent, Project
 from tests.rig.helm import ChartRepository, releases
+from tests.rig.terraform import PROGRAMS, refused
 from tests.rig.web import serving
 from tests.support.egress import CA, PROXY
 
 NAMESPACE = "/api/v1/namespaces/other"
 SECRET, RELEASE = "env0_agent_secret.agent", "helm_release.agent"
+STATE_KEY = "random_password.agent_state_key"
 PASSWORD = 'hunter2 "${x}" \\ ,\n'
 VARIABLES = {
     "TF_VAR_token": "a-token",
@@ -34,13 +36,15 @@ def cluster(start_cluster):
     return start_cluster(controllers=True, ready_pods=True)
 
 
-def write_stack(terraform, cluster, **options):
+def write_stack(terraform, cluster, second=None, **options):
     """Writes the stack's whole folder, and returns the stack."""
     project = Project()
     stack, kubeconfig = cdktf.TerraformStack(project.terraform, "agent"), str(cluster.kubeconfig)
     HelmProvider(stack, "helm", kubernetes=HelmProviderKubernetes(config_path=kubeconfig))
     KubernetesProvider(stack, "kubernetes", config_path=kubeconfig)
     Env0Agent(stack, "agent", **options)
+    if second:
+        Env0Agent(stack, "second", **second)
     for path, file in project.render().items():
         if (inside := path.removeprefix("cdktf.out/stacks/agent/")) != path:
             (terraform.folder / inside).parent.mkdir(parents=True, exist_ok=True)
@@ -87,6 +91,42 @@ def test_secrets_come_first_change_quietly_and_leave_the_namespace(cluster, new_
     assert "httpsProxy" not in values()
     assert "hunter2" not in printed
     cluster.request("DELETE", f"{NAMESPACE}/secrets", labelSelector="owner=helm").raise_for_status()
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_the_guard_keeps_each_agents_key_whatever_its_source(cluster, new_terraform, program):
+    terraform, charts = new_terraform(program, env=VARIABLES), ChartRepository()
+    first = {"agent_token_variable": "token", "agent_namespace": program}
+    second = {"agent_token_variable": "login", "agent_namespace": f"{program}-second"}
+
+    def stage(second=second, **options):
+        return charts.stage(
+            terraform, write_stack(terraform, cluster, second, **first | options), url
+        )
+
+    def plan(key="b3RoZXI=", **options):
+        terraform.env["TF_VAR_key"] = key
+        result = stage(**options).run("plan", check=False)
+        assert own_key not in result.stdout + result.stderr
+        return refused(result)
+
+    with serving(charts) as url:
+        stage().apply()
+        state = json.loads(terraform.run("show", "-json").stdout)["values"]["root_module"]
+        values = {found["address"]: found["values"] for found in state["resources"]}
+        own_key = base64.b64encode(values[STATE_KEY]["result"].encode()).decode()
+
+        assert refused(terraform.run("plan", f"-replace={STATE_KEY}", check=False)) == {"state_key"}
+        assert plan(state_key_variable="key") == {"state_key"}
+        assert plan(own_key, state_key_variable="key", agent_namespace="moved") == set()
+        # One part's option lifts only that part's share of the guard.
+        assert plan(
+            state_key_variable="key",
+            deletion_protection=False,
+            second=second | {"hosted_state": False},
+        ) == {"state_key of second", "agent_volume of second"}
+        stage(second | {"deletion_protection": False}, deletion_protection=False).destroy()
+    assert releases(cluster) == {}
 
 
 def steps_of(result):

@@ -29,10 +29,21 @@ def project(tmp_path_factory):
     return folder
 
 
-def cdktf(command, terraform, project, *args):
+def cdktf(command, terraform, project, *args, stack="*", check=True):
     path = f"{Path(sys.executable).parent}{os.pathsep}{terraform.env['PATH']}"
-    words = [tool("cdktf"), command, "*", "--auto-approve", "--terraform-parallelism=30", *args]
-    return run(words, env={**terraform.env, "PATH": path}, cwd=project)
+    words = [tool("cdktf"), command, stack, "--auto-approve", "--terraform-parallelism=30", *args]
+    return run(words, env={**terraform.env, "PATH": path}, cwd=project, check=check)
+
+
+def synthesize_with(line, cloud, terraform, project):
+    """The starter's config, with this one more option of the agent."""
+    file = project / "kubesynth.yaml"
+    starter = file.read_text()
+    file.write_text(starter.replace("    aws_agent:\n", f"    aws_agent:\n      {line}\n"))
+    synth = run_python("-m", "kubesynth", "synth", cwd=project)
+    file.write_text(starter)
+    assert synth.returncode == 0, synth.stderr
+    cloud.stage(terraform, json.loads((terraform.folder / "cdk.tf.json").read_text()))
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +72,7 @@ def deployed(terraform, project):
 
 @pytest.fixture(scope="module")
 def destroyed(cloud, deployed, terraform, project):
+    synthesize_with("deletion_protection: false", cloud, terraform, project)
     with stand_in_kyverno.running_its_hook(cloud.kubernetes):
         cdktf("destroy", terraform, project, "--skip-synth")
 
@@ -199,6 +211,14 @@ def test_new_nodes_get_the_group_settings_again_and_nothing_else_changes(terrafo
         "aws_eks_node_group.eks": "replace",
         "random_id.autoscaler_group_settings": "replace",
     }
+
+
+def test_a_deploy_that_would_lose_the_state_key_is_refused(cloud, terraform, project, deployed):
+    synthesize_with("install_agent: false", cloud, terraform, project)
+    result = cdktf("deploy", terraform, project, "--skip-synth", stack=STACK, check=False)
+    assert result.returncode == 1
+    assert "unless_deletion_protection_is_false" in result.stdout + result.stderr
+    assert "env0-agent" in cloud.releases()
 
 
 def test_destroy_leaves_nothing(cloud, destroyed):

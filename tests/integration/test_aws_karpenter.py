@@ -28,6 +28,7 @@ def terraform(cloud, tmp_path_factory):
         private_subnets_cidr_blocks=["172.16.0.0/21", "172.16.16.0/21"],
         public_subnets_cidr_blocks=["172.16.8.0/22", "172.16.24.0/22"],
         create_efs_storage=False,
+        deletion_protection=False,
         autoscaling="karpenter",
         karpenter={"tags": TAGS, "user_data": SCRIPT},
     )

@@ -34,6 +34,14 @@ READ_LOGS, WRITE_LOGS = (
     "RoleAssumedByEnv0ToReadLogsFromAgent",
     "RoleAssumedByEnv0ToWriteLogsToAgent",
 )
+EDITS = {
+    "agent_token_rotation": "second",
+    "tags": {"Team": "new"},
+    "max_capacity": 5,
+    "endpoint_public_access": True,
+    "public_access_cidrs": ["192.0.2.0/24"],
+    "private_access_cidrs": ["10.0.0.0/8", "192.168.0.0/24"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -114,16 +122,7 @@ def applied(stage):
 @pytest.fixture(scope="module")
 def upgrade(stage, applied):
     """Someone else's plan, which also rotates the token and makes everyday edits."""
-    edits = {
-        "agent_token_rotation": "second",
-        "tags": {"Team": "new"},
-        "max_capacity": 5,
-        "endpoint_public_access": True,
-        "public_access_cidrs": ["192.0.2.0/24"],
-        "private_access_cidrs": ["10.0.0.0/8", "192.168.0.0/24"],
-        "deletion_protection": False,
-    }
-    return stage("colleague", "1.35", **edits)[AGENT].plan("-refresh=false")
+    return stage("colleague", "1.35", **EDITS)[AGENT].plan("-refresh=false")
 
 
 @pytest.fixture(scope="module")
@@ -139,10 +138,12 @@ def upgraded(cloud, applied, upgrade):
 
 
 @pytest.fixture(scope="module")
-def destroyed(cloud, applied, upgraded):
+def destroyed(cloud, stage, applied, upgraded):
     """The id of the agent pool that is now gone."""
     [pool] = cloud.env0("agent_pool")
     finish_a_deployment(cloud.kubernetes)
+    # Nothing applies this, so EKS's own flag is still set when the destroy starts.
+    stage("colleague", "1.35", **EDITS, deletion_protection=False)
     with stand_in_kyverno.running_its_hook(cloud.kubernetes):
         applied[KYVERNO].destroy()
     applied[AGENT].destroy()

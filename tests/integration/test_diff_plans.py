@@ -6,7 +6,9 @@ import json
 import pytest
 
 from kubesynth.changes.record import resource_records
+from kubesynth.terraform.names import GUARD
 from tests.rig.aws.cloud import ACCOUNT
+from tests.rig.terraform import refused
 from tests.rig.tools import run
 from tests.support.diff_outputs import Verdict, aws, document, logs, renamed, stack
 
@@ -68,7 +70,7 @@ OTHER_TYPES = {
 }
 
 
-def site(agent_key="a", **options):
+def site(agent_key="a", guarded=False, **options):
     """An agent's stack, with log tables and a state key added, so that one plan covers all."""
     small = {
         "private_subnets_cidr_blocks": SUBNETS,
@@ -76,6 +78,8 @@ def site(agent_key="a", **options):
         "tags": {"Team": "a"},
     }
     found = document(aws(**small | options))
+    if not guarded:
+        del found["resource"]["random_id"][GUARD.partition(".")[2]]["lifecycle"]
     tables = document(logs(agent_key=agent_key))["resource"]["aws_dynamodb_table"]
     for table in tables.values():
         del table["lifecycle"]  # With prevent_destroy, a replacement ends the plan.
@@ -104,7 +108,7 @@ def planned(terraform, *flags):
         change["resource"]["addr"].partition("[")[0]
         for change in (m["change"] for m in messages if m["type"] == "planned_change")
         if change["action"] in ("replace", "delete")
-    }
+    } - {GUARD}
 
 
 def foreseen(verdict):
@@ -166,6 +170,29 @@ def test_diff_and_plan_agree_on_a_change_of_options(change, cloud, terraform):
     assert destroyed <= foreseen(verdict) | doubted(verdict)
     assert foreseen(verdict) <= destroyed
     assert bool(verdict.errors) == bool(expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "keys"),
+    [
+        ({"create_efs_storage": False}, {"file_system", "state_key", "agent_volume"}),
+        # The file system is replaced, so its id is unknown in the plan.
+        (
+            {"kms_keys": {"efs": KEY}, "install_agent": False},
+            {"file_system", "state_key", "agent_volume"},
+        ),
+        ({"cluster_name": "other", "cidr": "172.16.0.0/17"}, {"cluster", "vpc"}),
+        ({"kubernetes_version": "1.34", "agent_token_rotation": 2, "capacity_type": "SPOT"}, set()),
+    ],
+    ids=["storage mode", "key, and no agent", "name and network", "harmless"],
+)
+def test_diff_and_plan_agree_on_what_the_guard_refuses(options, keys, cloud, terraform):
+    new = site(guarded=True, **options)
+
+    result = cloud.stage(terraform, document(new)).run("plan", "-refresh=false", check=False)
+
+    assert refused(result) == keys
+    assert ("refuse this plan" in Verdict(site(guarded=True), new).text) == bool(keys)
 
 
 def index(**keys):
@@ -343,7 +370,11 @@ def settable(block, body, path=()):
 def test_each_record_agrees_with_its_providers_plan_on_every_argument(cloud, terraform, tmp_path):
     """Each argument in a provider's schema gets a copy of its resource, with an unknown value."""
     state = json.loads((terraform.folder / "../../../terraform.prod.tfstate").read_text())
-    deployed = {r["type"]: r for r in state["resources"] if r["mode"] == "managed"}
+    deployed = {
+        r["type"]: r
+        for r in state["resources"]
+        if r["mode"] == "managed" and f"{r['type']}.{r['name']}" != GUARD
+    }
     # This type's schema is the cluster's. test_diff_kubernetes.py plans it.
     assert resource_records().keys() - deployed.keys() <= {
         "kubernetes_manifest",

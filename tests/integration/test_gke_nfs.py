@@ -8,6 +8,7 @@ import pytest
 from tests.rig import samples
 from tests.rig.helm import ChartRepository, releases
 from tests.rig.kubernetes import ADMIN
+from tests.rig.terraform import refused
 from tests.rig.web import serving
 
 
@@ -17,7 +18,7 @@ def cluster(start_cluster):
 
 
 @pytest.fixture
-def terraform(cluster, new_terraform, tmp_path):
+def stage(cluster, new_terraform, tmp_path):
     gke = {
         "name": "main",
         "location": "europe-west1",
@@ -28,13 +29,13 @@ def terraform(cluster, new_terraform, tmp_path):
     (tmp_path / "gke.json").write_text(json.dumps(gke))
     terraform = new_terraform()
     terraform.add_stand_in("hashicorp/google", tmp_path / "gke.json")
-    stack = samples.gke(nfs_helm_values={"persistence": {"size": "500Gi"}})
     charts = ChartRepository()
     with serving(charts) as url:
-        yield charts.stage(terraform, stack, url)
+        yield lambda **options: charts.stage(terraform, samples.gke(**options), url)
 
 
-def test_apply_an_empty_plan_and_destroy(cluster, terraform):
+def test_apply_an_empty_plan_and_destroy(cluster, stage):
+    terraform = stage(nfs_helm_values={"persistence": {"size": "500Gi"}})
     assert cluster.tokens[ADMIN] not in terraform.apply().stdout
     release = releases(cluster)["nfs-server-provisioner"]
     assert (release.version, release.status) == ("1.8.0", "deployed")
@@ -43,5 +44,11 @@ def test_apply_an_empty_plan_and_destroy(cluster, terraform):
         "storageClass": {"name": "env0-state-sc", "defaultClass": False, "reclaimPolicy": "Retain"},
     }
     assert terraform.pending() == ""
-    terraform.destroy()
+    assert refused(terraform.destroy(check=False)) == {"gke_cluster", "nfs_volume"}
+    terraform.env["GOOGLE_PROJECT"] = "another"
+    assert refused(terraform.apply(check=False)) == {"gke_cluster"}
+    del terraform.env["GOOGLE_PROJECT"]
+    renamed = stage(nfs_helm_values={"fullnameOverride": "other"})
+    assert refused(renamed.apply(check=False)) == {"nfs_volume"}
+    stage(deletion_protection=False).destroy()
     assert releases(cluster) == {}

@@ -5,6 +5,7 @@ stand_in_providers.py google FILE    answers its two data sources from a JSON fi
 """
 
 import json
+import os
 import secrets
 import sys
 import uuid
@@ -113,6 +114,7 @@ class GkeCluster(DataSource):
         text("name", required=True),
         text("location", optional=True),
         text("project", optional=True),
+        text("id", computed=True),
         text("endpoint", computed=True),
         Attribute("master_auth", MasterAuth(), computed=True),
     )
@@ -122,7 +124,9 @@ class GkeCluster(DataSource):
         if (config["name"], config["location"]) != (gke["name"], gke["location"]):
             ctx.diagnostics.add_error(f"no cluster {config['name']} in {config['location']}")
         master_auth = [{"cluster_ca_certificate": gke["certificate"]}]
-        return {**config, "endpoint": gke["endpoint"], "master_auth": master_auth}
+        project = config["project"] or os.environ.get("GOOGLE_PROJECT", "default")
+        id = f"projects/{project}/locations/{gke['location']}/clusters/{gke['name']}"
+        return {**config, "id": id, "endpoint": gke["endpoint"], "master_auth": master_auth}
 
 
 class GoogleClientConfig(DataSource):

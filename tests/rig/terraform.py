@@ -1,6 +1,7 @@
 """Runs Terraform or OpenTofu on one stack, offline, with real providers."""
 
 import json
+import re
 import shlex
 import shutil
 import sys
@@ -120,6 +121,16 @@ def changes(plan):
         if actions not in (["no-op"], ["read"]):
             found[resource["address"]] = "replace" if len(actions) == 2 else actions[0]
     return found
+
+
+def refused(result):
+    """The keys at which the deletion guard stopped a command. Any other failure raises."""
+    text = " ".join(re.sub(r"\x1b\[\d+m|[│╷╵]", "", result.stdout + result.stderr).split())
+    keys = set(
+        re.findall(r'deletion_protection_is_false\["([^"]+)"\] has \S*prevent_destroy', text)
+    )
+    assert bool(keys) == bool(result.returncode), result.stdout + result.stderr
+    return keys
 
 
 def planned(plan, type):

@@ -12,6 +12,7 @@ from kubesynth.addons.target import DNS, NODES, TargetCluster
 from kubesynth.core.component import check_place, placed_by_user, refuse
 from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.core import TerraformResource
+from kubesynth.terraform.guard import Guard
 from kubesynth.terraform.part import Part
 
 if TYPE_CHECKING:
@@ -92,6 +93,7 @@ class AddOn(Part):
         if mistakes:
             refuse(self, [Problem((), mistake) for mistake in mistakes])
 
+        Guard.of(self.stack).start_after(self.ready)
         for name in names:
             cluster.offer(name, self.ready)
         cluster.providers |= dict.fromkeys(names, self.address_name)

@@ -60,8 +60,9 @@ class KeySettings(ClusterOptions):
     )
     deletion_protection: bool | None = Field(
         default=None,
-        description="True stops a plan that would destroy the cluster or the file system, and "
-        "has EKS refuse to delete the cluster. To end it, apply false.",
+        description="Unset, Terraform refuses a destroy, and any change that loses the cluster or "
+        "the environments' state. True also has EKS refuse to delete the cluster. False lifts "
+        "both.",
     )
 
     def key_for(self, use: KeyUse) -> str | None:

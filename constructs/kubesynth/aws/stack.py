@@ -23,6 +23,7 @@ from kubesynth.env0.agent import Env0Agent
 from kubesynth.env0.options import Env0AgentOptions
 from kubesynth.terraform.bindings import aws
 from kubesynth.terraform.core import Fn, Token
+from kubesynth.terraform.guard import Guard
 from kubesynth.terraform.part_options import part_options
 from kubesynth.terraform.providers import connect_to_cluster
 from kubesynth.terraform.stack import Stack
@@ -51,8 +52,14 @@ class AwsAgentStack(Stack):
         self.aws_provider = self.provider(
             "aws", aws.provider.AwsProvider, region=options.region, **options.provider_settings()
         )
+        guard = Guard.of(self)
+        guard.is_lifted = options.deletion_protection is False
         self.vpc = self._add_vpc()
         self.eks = self._add_eks()
+        # A cluster can't follow a change of either, and the apply would fail with its nodes gone.
+        guard.keep(
+            self.eks, options.deletion_protection, region=options.region, vpc=self.vpc.vpc_id
+        )
         self.efs = self._add_efs() if options.create_efs_storage else None
         # The add-ons, each after those that it needs.
         # None if `autoscaling` names another. Its type spares all other apps a check for that.

@@ -3,6 +3,7 @@
 from kubesynth.changes.comparison import Comparison
 from kubesynth.changes.discovery import modules_of
 from kubesynth.changes.losses import unexplained_losses
+from kubesynth.changes.refusals import with_refusal
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.rule import Rule
 
@@ -16,5 +17,7 @@ def assess(comparison: Comparison) -> list[Risk]:
     """Every risk, with errors last: the end of the output is what people read."""
     risks = [risk for rule in all_rules() for risk in rule.risks(comparison)]
     for name, forecast in comparison.forecasts.items():
-        risks += unexplained_losses(forecast, [risk for risk in risks if risk.place == name])
+        own = [risk for risk in risks if risk.place == name]
+        own = with_refusal(forecast, own + unexplained_losses(forecast, own))
+        risks = [risk for risk in risks if risk.place != name] + own
     return sorted(risks, key=lambda risk: (not risk.warning, risk.place))

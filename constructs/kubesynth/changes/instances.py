@@ -38,7 +38,7 @@ def loses_instances(address: str, old: Any, new: Stack) -> bool | None:
     keys = {"[0]"} if _AT_MOST_ONE.fullmatch(str(at(old, "count"))) else _keys(old)
     if keys is None:
         return None
-    answers = {_is_missing(_moved(address + key, new), new) for key in keys}
+    answers = {_is_missing(moved_to(address + key, new), new) for key in keys}
     return True if True in answers else None if None in answers else False
 
 
@@ -64,7 +64,7 @@ def _moves(stack: Stack) -> dict[str, str]:
     return {str(at(move, "from")): str(at(move, "to")) for move in stack.instructions("moved")}
 
 
-def _moved(instance: str, new: Stack) -> str:
+def moved_to(instance: str, new: Stack) -> str:
     moves = _moves(new)
     while True:
         resource = without_key(instance)

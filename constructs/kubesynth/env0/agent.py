@@ -16,6 +16,7 @@ from kubesynth.env0.options import DEPLOYMENT_SERVICE_ACCOUNT, Env0AgentOptions
 from kubesynth.terraform import env0_binding as env0
 from kubesynth.terraform.bindings import kubernetes, random
 from kubesynth.terraform.core import Fn, TerraformResourceLifecycle, TerraformVariable
+from kubesynth.terraform.guard import Guard
 from kubesynth.terraform.part import Part
 from kubesynth.terraform.text import literal
 
@@ -79,6 +80,23 @@ class Env0Agent(Part):
         self.service_account = None if annotations is None else self._add_account(annotations)
         if self.pool:
             self._assign_projects(self.pool)
+        self._guard_the_state()
+
+    def _guard_the_state(self) -> None:
+        """Reads the release itself, so it also sees an override, and a variable's new value."""
+        release = self.release.fqn
+        is_key = f'secret.name == "{STATE_KEY_VALUE}"'
+        keys = f"[for secret in {release}.set_sensitive : sha256(secret.value) if {is_key}]"
+        place = f'join("/", [{release}.namespace, {release}.name])'
+        guard = Guard.of(self.stack)
+        guard.start_after([self.service_account or self.release])
+        guard.keep(
+            self,
+            self._options.deletion_protection,
+            state_key=f'${{concat({keys}, ["none"])[0]}}',
+            # An uninstall deletes the claim. An agent with a key has none, and may move.
+            agent_volume=f'${{length({keys}) == 0 ? {place} : "none"}}',
+        )
 
     def _token(self) -> str:
         if name := self._options.agent_token_variable:
@@ -133,7 +151,7 @@ class Env0Agent(Part):
 
     def _assign_projects(self, pool: env0.AgentPool) -> None:
         for index, project in enumerate(self._options.project_ids):
-            self.add(
+            assignment = self.add(
                 env0.AgentProjectAssignment,
                 str(index) if is_token(project) else project,
                 agent_id=pool.id,
@@ -141,3 +159,4 @@ class Env0Agent(Part):
                 # No deployment is sent to an agent that can't run it yet.
                 depends_on=[self.service_account or self.release],
             )
+            Guard.of(self.stack).start_after([assignment])

@@ -20,6 +20,7 @@ from kubesynth.terraform.part_options import (
     NO_REPEATS,
     ChartVersion,
     Document,
+    GuardSettings,
     PartOptions,
     changed,
     matching,
@@ -150,7 +151,7 @@ class AgentSettings(HelmValuesOptions):
         yield from reserved_values(self, "agent_helm_values", {SERVICE_ACCOUNT_VALUE: reason})
 
 
-class Env0AgentOptions(PartOptions, EgressSettings, AgentSettings):
+class Env0AgentOptions(PartOptions, GuardSettings, EgressSettings, AgentSettings):
     hosted_state: bool = Field(
         default=True,
         description="env zero keeps the state, encrypted. False keeps it on a volume of the "

@@ -10,9 +10,13 @@ from kubesynth.catalog.env0 import STORAGE_CLASS
 from kubesynth.core.component import takes_options
 from kubesynth.gcp.options import GcpNfsOptions
 from kubesynth.terraform import google_binding as google
+from kubesynth.terraform.core import Fn
+from kubesynth.terraform.guard import Guard
 from kubesynth.terraform.part import Part
+from kubesynth.terraform.part_options import value_at
 from kubesynth.terraform.providers import connect_to_cluster
 from kubesynth.terraform.stack import Stack
+from kubesynth.terraform.text import literal
 
 _VALUES = {
     # The agent claims 300Gi, and the file system takes some of the disk.
@@ -20,6 +24,7 @@ _VALUES = {
     # The agent asks for the class by name. As the default, it would take other workloads' data.
     "storageClass": {"name": STORAGE_CLASS, "defaultClass": False, "reclaimPolicy": "Retain"},
 }
+_NAME_THE_VOLUME = ("fullnameOverride", "nameOverride", "persistence.existingClaim")
 
 
 class GcpNfsStack(Stack):
@@ -57,3 +62,17 @@ class GcpNfsStack(Stack):
         # An agent or an add-on that joins this stack takes the same way out.
         TargetCluster.of(self).egress = egress_of(nfs, options.egress)
         self.release = add_release(nfs, release)
+        self._guard_the_volume(nfs, options)
+
+    def _guard_the_volume(self, nfs: Part, options: GcpNfsOptions) -> None:
+        given = (value_at(options.nfs_helm_values, path)[1] for path in _NAME_THE_VOLUME)
+        names = [literal(str(name)) for name in given if name and name != NFS_PROVISIONER.name]
+        guard = Guard.of(self)
+        guard.is_lifted = options.deletion_protection is False
+        guard.keep(
+            nfs,
+            options.deletion_protection,
+            # The id also has the project, which may come from the environment.
+            gke_cluster=Fn.lookup(self.cluster.fqn, "id", options.cluster_name),
+            nfs_volume="/".join([self.release.namespace, self.release.name, *names]),
+        )

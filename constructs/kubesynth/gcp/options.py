@@ -12,7 +12,13 @@ from kubesynth.core.options import is_token, rule
 from kubesynth.core.quantities import GIBIBYTE, amount_of
 from kubesynth.errors import Problem
 from kubesynth.terraform.options import StackOptions
-from kubesynth.terraform.part_options import ChartVersion, Document, matching, value_at
+from kubesynth.terraform.part_options import (
+    ChartVersion,
+    Document,
+    GuardSettings,
+    matching,
+    value_at,
+)
 
 ClusterName = Annotated[
     str,
@@ -40,7 +46,7 @@ ProjectId = Annotated[
 ]
 
 
-class GcpNfsOptions(EgressSettings, StackOptions):
+class GcpNfsOptions(GuardSettings, EgressSettings, StackOptions):
     """Storage for the agent's volume on an existing GKE cluster."""
 
     cluster_name: ClusterName = Field(description="The existing GKE cluster.")

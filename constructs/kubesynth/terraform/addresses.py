@@ -47,10 +47,10 @@ def keep_state(resource: cdktf.TerraformResource, moves: Mapping[str, str]) -> N
     if former := [old for old, new in moves.items() if new == address]:
         # Terraform allows an address one source, so several form a chain, the oldest first.
         steps = zip(former, [*former[1:], address], strict=True)
-        _MovedBlocks(resource, [{"from": old, "to": new} for old, new in steps])
+        MovedBlocks(resource, [{"from": old, "to": new} for old, new in steps])
 
 
-class _MovedBlocks(cdktf.TerraformElement):
+class MovedBlocks(cdktf.TerraformElement):
     """Not an override of the stack, which a user's own override of `moved` would replace."""
 
     def __init__(self, resource: Construct, blocks: list[dict[str, str]]) -> None:

@@ -83,6 +83,14 @@ class PartOptions(HelmValuesOptions):
     )
 
 
+class GuardSettings(Options):
+    deletion_protection: bool | None = Field(
+        default=None,
+        description="Terraform refuses a destroy, and any change that loses the environments' "
+        "state, unless this is false.",
+    )
+
+
 def part_options(model: type[OptionsT], whole: Options, **inputs: Any) -> OptionsT:
     """A part's options: those it shares with its stack, checked already, and its inputs."""
     shared = {name: value for name, value in whole if name in model.model_fields}

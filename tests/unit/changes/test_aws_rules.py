@@ -76,6 +76,27 @@ def test_a_group_that_leaves_spot_is_told_how_to_stay():
     assert "set capacity_type to SPOT" in warning
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"create_efs_storage": False},
+        {"install_agent": False},
+        {"agent_namespace": "other"},
+        {"cluster_name": "other"},
+        {"region": "us-east-2"},
+    ],
+    ids=lambda options: next(iter(options)),
+)
+def test_a_refusal_is_forecast_once_and_only_while_both_outputs_have_the_guard(options):
+    def refusals(old, new):
+        said = "will refuse this plan, unless you set deletion_protection to false"
+        return Verdict(old, new).text.count(said)
+
+    assert refusals(aws(), aws(**options)) == 1
+    assert refusals(aws(), aws(**options, deletion_protection=False)) == 0
+    assert refusals(aws(deletion_protection=False), aws(**options)) == 0
+
+
 def test_a_skipped_minor_gets_its_steps():
     [error] = Verdict(aws(), aws(kubernetes_version="1.35")).errors
     assert error.splitlines()[-2:] == ["1.33 -> 1.34", "1.34 -> 1.35"]

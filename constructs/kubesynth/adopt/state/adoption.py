@@ -118,7 +118,9 @@ def _compare(takeover: Takeover, blocks: dict[str, Block]) -> None:
             takeover.removed[address] = "It would change a security group's reach. Without this, "
             takeover.removed[address] += "kubesynth creates it."
         else:
-            takeover.created.append(address)
+            each = blocks[address].get("for_each")
+            keys = [f'["{key}"]' for key in each] if isinstance(each, dict) else [""]
+            takeover.created += [address + key for key in keys]
 
 
 def _drop_refused_options(takeover: Takeover) -> dict[str, object]:

@@ -27,6 +27,8 @@ class ControlPlane:
         )
         self.endpoint_security_group = add_endpoint_group(part, options, self.role)
         self.cluster = self._add_cluster()
+        if options.deletion_protection is False:
+            self._unprotect_before_deleting()
         attribute = self.cluster.get_string_attribute
         self.name: str = attribute("name")
         self.endpoint: str = attribute("endpoint")
@@ -100,6 +102,30 @@ class ControlPlane:
             depends_on=[*self.role.grants, self.log_group],
             tags=part.tags(),
         )
+
+    def _unprotect_before_deleting(self) -> None:
+        """A destroy updates nothing, so it would fail on a flag that an earlier `true` has set."""
+        region = '${split(":", self.arn)[3]}'
+        cli = self._options.aws_cli(region)
+        if is_token(cli):  # A provisioner that runs at destroy may refer only to its resource.
+            return
+        cluster = ["--region", region, "--name", "${self.name}"]
+        steps = (
+            (["update-cluster-config", *cluster], "--no-deletion-protection"),
+            (["wait", "cluster-active", *cluster], "--no-paginate"),
+        )
+        commands = [
+            {
+                "when": "destroy",
+                "interpreter": [*cli, "eks", *words],
+                # With --version, the CLI calls nothing.
+                "command": f'${{self.deletion_protection == true ? "{last}" : "--version"}}',
+                # If the flag stays, the deletion says so.
+                "on_failure": "continue",
+            }
+            for words, last in steps
+        ]
+        self.cluster.add_override("provisioner", [{"local-exec": step} for step in commands])
 
     def _tag_security_group(self) -> None:
         each = TerraformIterator.from_map(self.cluster.tags)

@@ -15,6 +15,7 @@ from kubesynth.aws.part import AwsPart
 from kubesynth.core.component import takes_options
 from kubesynth.terraform.addresses import address_of
 from kubesynth.terraform.core import TerraformResource
+from kubesynth.terraform.guard import Guard
 
 if TYPE_CHECKING:
     from kubesynth.terraform.resource_types.aws_cloudwatch_log_group import CloudwatchLogGroup
@@ -89,6 +90,9 @@ class Eks(AwsPart):
             self.kube_proxy,
         ]
         self.ready: list[TerraformResource] = [*self.ready_without_dns, self.coredns]
+        guard = Guard.of(self.stack)
+        guard.start_after([*access, self.kube_proxy, self.coredns])
+        guard.keep(self, options.deletion_protection, cluster=self.cluster.arn)
 
     def connect_providers(self) -> None:
         """Point the stack's helm and kubernetes providers at this cluster."""

@@ -11,6 +11,7 @@ from kubesynth.aws.storage.efs_options import EfsOptions
 from kubesynth.core.component import takes_options
 from kubesynth.terraform.bindings import aws
 from kubesynth.terraform.core import Fn, TerraformIterator, TerraformResource, Token
+from kubesynth.terraform.guard import Guard
 from kubesynth.terraform.text import literal
 
 if TYPE_CHECKING:
@@ -80,3 +81,6 @@ class Efs(AwsPart):
             security_groups=[self.security_group.id],
         )
         self.ready: list[TerraformResource] = [self.mount_targets]
+        guard = Guard.of(self.stack)
+        guard.start_after([*self.ready, self.backup_policy])
+        guard.keep(self, options.deletion_protection, file_system=self.efs_id)

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from kubesynth.changes import refusals
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.rule import stack_rule
+from kubesynth.terraform.names import GUARD
 
 _SECRETS_KEY = "encryption_config.provider.key_arn"
 # Where a key can change in place, and what goes on needing the old one.
@@ -69,21 +71,19 @@ def shorter_retention(forecast: Forecast) -> Iterator[Risk]:
             )
 
 
-@stack_rule("deletion-protection")
+@stack_rule(refusals.RULE)
 def deletion_protection(forecast: Forecast) -> Iterator[Risk]:
-    for cluster, old, new in _changes(forecast, "aws_eks_cluster", "deletion_protection"):
-        if old and new is None:
-            problem = (
-                f"{cluster.address} stays protected in EKS, but no longer in the plan. A destroy "
-                "would remove the releases, nodes and file system, and then fail"
-            )
-            advice = "Set deletion_protection to false, or keep it true."
-        elif old and not new:
-            problem = f"{cluster.address} is no longer protected from deletion"
-            advice = "Turn it on again, unless you are about to destroy the cluster."
-        else:
-            continue
-        yield Risk(forecast.name, problem, advice, warning=True, subject=cluster.address)
+    advice = "Turn it on again after the apply or the destroy that needs it off."
+    flags = _changes(forecast, "aws_eks_cluster", "deletion_protection")
+    # Unset, EKS keeps its flag.
+    clusters = [cluster.address for cluster, old, new in flags if old and new is False]
+    if names := refusals.lifted(forecast):
+        problem = f"Terraform no longer refuses to lose the stack's {', '.join(names)}"
+        subject = clusters.pop(0) if clusters else GUARD
+        yield Risk(forecast.name, problem, advice, warning=True, subject=subject)
+    for address in clusters:
+        problem = f"{address} is no longer protected from deletion"
+        yield Risk(forecast.name, problem, advice, warning=True, subject=address)
 
 
 def _changes(forecast: Forecast, kind: str, argument: str) -> Iterator[tuple[Kept, Any, Any]]:

@@ -42,7 +42,8 @@ def removed_stack(comparison: Comparison) -> Iterator[Risk]:
                 name,
                 "the stack is removed, but what it deployed stays, with nothing to manage it",
                 "If that is meant to go, run `terraform destroy` in the stack's folder before you "
-                "synthesize, while its configuration is still there.",
+                "synthesize, while its configuration is still there. An agent's stack or an NFS "
+                "server's needs deletion_protection set to false for that.",
             )
             continue
         yield Risk(

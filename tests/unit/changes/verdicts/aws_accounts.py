@@ -50,7 +50,8 @@ STEPS = [
     keyed.change("kms_keys.disks", OTHER_KEY, "warning new-nodes"),
     keyed.change("kms_key_arn", UNSET, "error replaced"),
     logs.change("kms_key_arn", KEY, QUIET, "warning old-key"),
-    AGENT.change("deletion_protection", True, QUIET, "warning deletion-protection"),
+    AGENT.change("deletion_protection", True, QUIET),
+    AGENT.change("deletion_protection", False, "warning deletion-protection", QUIET),
     AGENT.having(deletion_protection=False).change(
         "deletion_protection", True, QUIET, "warning deletion-protection"
     ),

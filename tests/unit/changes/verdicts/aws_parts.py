@@ -27,6 +27,10 @@ STEPS = [
     autoscaler.change("oidc_provider_arn", OTHER_OIDC, QUIET),
     autoscaler.change("autoscaling_group_name", "nodes", QUIET),
     agent.change("hosted_state", False, "error storage-mode"),
+    *(
+        part.change("deletion_protection", False, "warning deletion-protection", QUIET)
+        for part in (eks, efs, agent)
+    ),
     agent.change("service_account_annotations", {"a": "b"}, QUIET, "warning destroyed"),
     *(
         part.change("depends_on", other_resource, QUIET)
