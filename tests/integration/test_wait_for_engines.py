@@ -51,8 +51,6 @@ GUARDS = {
     "quota": (GUARANTEED, container("init")),
     "limit-range": (GUARANTEED, container("init", resources={"limits": {"cpu": "10m"}})),
 }
-# Kyverno's CLI crashes on the match conditions that come with Fail. The rules are the same.
-FOR_THE_CLI = {"engine": "cluster-policy", "failure_policy": "Ignore"}
 TUNED = {
     "image": "registry.example.com/busybox:1.37",
     "timeout_seconds": 300,
@@ -97,7 +95,7 @@ def start_engines(start_cluster):
     plain, usual, tuned = (with_namespaces(start_cluster()) for _ in range(3))
     return lambda **options: {
         "mutating-policy": Kyverno(plain, **options),
-        "cluster-policy": Kyverno(plain, **FOR_THE_CLI, **options),
+        "cluster-policy": Kyverno(plain, engine="cluster-policy", **options),
         "native": Native(tuned if options else usual, **options),
     }
 

@@ -127,6 +127,9 @@ class Kyverno(Engine):
     def __init__(self, cluster, policy=None, **options):
         """`policy` is the text of another policy than ours."""
         self.cluster = cluster
+        if options.get("engine") == "cluster-policy":
+            # The CLI crashes on the match conditions that come with Fail. The rules are the same.
+            options["failure_policy"] = "Ignore"
         self.policy = policy or policy_text(**options)
 
     def admit(self, manifests):
