@@ -40,10 +40,10 @@ def read_stream(stream: BinaryIO, name: str) -> str:
         data += block
         if len(data) > limits.MOST_MIB * _MIB:
             raise limits.refusal(name, limits.TOO_LARGE)
-    return decode(bytes(data), name)
+    return decode(data, name)
 
 
-def decode(data: bytes, name: str) -> str:
+def decode(data: bytes | bytearray, name: str) -> str:
     """The text, with no byte order mark and with `\\n` for every kind of line end."""
     try:
         text = data.decode(_encoding(data))
@@ -54,7 +54,7 @@ def decode(data: bytes, name: str) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _encoding(data: bytes) -> str:
+def _encoding(data: bytes | bytearray) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding
