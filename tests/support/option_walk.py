@@ -73,7 +73,7 @@ def render(project, construct, options):
     else:
         scope = project.cluster("prod") if component.is_chart else project.terraform
     built = {name: value(scope) if callable(value) else value for name, value in options.items()}
-    id = "prod" if component and not component.is_chart else "it"
+    id = component.stack_name("prod") if component and not component.is_chart else "it"
     getattr(kubesynth, construct)(scope, id, **built)
 
 

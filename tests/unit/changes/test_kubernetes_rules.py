@@ -11,6 +11,16 @@ both_deliveries = pytest.mark.parametrize("deliver", ["manifests", "terraform"])
 NAMESPACE = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "data"}}
 
 
+def test_a_provider_that_gains_a_context_says_which_to_set():
+    def through(**context):
+        return stack(provider={"kubernetes": [{"config_path": "~/.kube/config", **context}]})
+
+    verdict = Verdict(through(), through(config_context="prod"))
+
+    assert verdict.rules == {"warning other-target"}
+    assert "Set kubeconfig_context to the context that you have applied" in verdict.text
+
+
 def in_stack(*manifests, **sections):
     resources = {f"r{i}": {"manifest": manifest} for i, manifest in enumerate(manifests)}
     return stack(resource={"kubernetes_manifest": resources}, **sections)
