@@ -11,6 +11,7 @@ from kubesynth.changes.own_text import is_own, is_reference, typed_texts
 from kubesynth.changes.record import record_of
 from kubesynth.changes.trees import Item, TreePath, at, children
 from kubesynth.core.secrets import cannot_be_secret, is_plain_name, is_secret, may_hold_secrets
+from kubesynth.wait_for.engines.common import INJECT, VALIDATE
 
 HIDDEN: Final = "(hidden)"
 # Takes a path and what is there, and gives what to show in its place.
@@ -26,7 +27,7 @@ _IN_TERRAFORM = re.compile(
     r"((\w+_)?(arn|cidr|cidr_block|type|mode|version|zone|namespace|group|context)s?"
     r"|(\w+_)?(vpc|subnet|group|image|account|system|kms_key)_ids?|(cluster_|group_|node_group_)?name"
     r"|region|location|project|profile|bucket|chart|source|role|\w*_?policy|depends_on|from|to)"
-    r"|taint\.(key|effect)|backend\.s3\.key|set(_list|_sensitive)?\.name|lifecycle\.ignore_changes"
+    r"|taint\.(key|effect)|backend\.s3\.key|set(_list|_sensitive)?\.(name|type)|lifecycle\.ignore_changes"
     r"|(assume_role_)?policy\.Statement\.(Effect|(Not)?(Action|Resource)|Principal(\.\w+)?)"
 )
 _IN_KUBERNETES = re.compile(
@@ -37,6 +38,7 @@ _IN_KUBERNETES = re.compile(
 )
 _VARIABLES_NAME = re.compile(r"(?i)env(s|ironment|vars)?\.name$")
 _LABELS = ("tags", "labels", "nodeSelector")
+_PROGRAMS = ("expression", "messageExpression", "message", "jmesPath", "patchesJson6902", "key")
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,8 @@ class Mask:
     address: str
     # The places of the Secrets in it. The empty path hides it all.
     secrets: frozenset[TreePath]
-    # The tags and labels that an option sets, and so has set before.
-    labels: frozenset[TreePath]
+    # What kubesynth writes, and so wrote before: an option's tags, the wait-for policy's programs.
+    own: frozenset[TreePath]
 
     @classmethod
     def of(cls, address: str, *versions: Any, whole: bool = False) -> "Mask":
@@ -58,13 +60,16 @@ class Mask:
         }
         if whole or address.startswith(_SECRET_TYPES) or any(at(v, "sensitive") for v in versions):
             secrets.add(())
-        labels = {
+        own = {
             path
             for path, part in parts
             if path[1:] and path[-2] in _LABELS and isinstance(part, str)
             if {path[-1], part} <= typed_texts()
         }
-        return cls(address, frozenset(secrets), frozenset(labels))
+        names = {str(at(at(v, "manifest") or v, "metadata.name")) for v in versions if v}
+        if names <= {INJECT.name, VALIDATE.name}:
+            own |= {path for path, _ in parts if path and path[-1] in _PROGRAMS}
+        return cls(address, frozenset(secrets), frozenset(own))
 
     def apply(self, value: Any, path: TreePath, hide: Hide = lambda *_: HIDDEN) -> Any:
         """The value as a report may show it."""
@@ -114,14 +119,14 @@ class Mask:
         # A variable's value may be used anywhere, so a number in it may be a password.
         is_variable = type_of(self.address) in ("var", "local")
         names = [self.address, *names] if is_variable or "output." in self.address else names
-        if is_secret(text):
-            return False
+        if (is_recognised := is_secret(text)) or path in self.own:
+            return not is_recognised
         if any(map(may_hold_secrets, names)):
             # An option may have named a Secret there, or one of its keys.
             return names[-1] in ("name", "key") and is_own(text) and not cannot_be_secret(value)
         if cannot_be_secret(value, *names):
             return not is_variable
-        return path in self.labels or is_own(text)
+        return is_own(text)
 
     def _holds_a_name(self, path: TreePath) -> bool:
         place = ".".join(step for step in path if isinstance(step, str))
