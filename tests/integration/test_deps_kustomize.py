@@ -40,7 +40,10 @@ def test_overlays_are_rendered_and_their_base_is_not(repository, install, progra
     report = report_on(repository)
     assert waits(report) == {"dev/web": ["db.dev"], "prod/web": ["db.prod"]}
     [unlisted] = report.findings
-    assert (unlisted.severity, unlisted.location) == ("note", f"{repository}/base/forgotten.yaml")
+    assert (unlisted.severity, unlisted.location) == (
+        "warning",
+        f"{repository}/base/forgotten.yaml",
+    )
     assert list(waits(report_on(repository / "dev/kustomization.yaml"))) == ["dev/web"]
 
 

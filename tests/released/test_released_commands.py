@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from tests.rig.kubernetes import Cluster
+from tests.rig.wait_for_engines import Native
 from tests.support import run_cli
 from tests.support.crds import install_crd
 from tests.support.git_repository import commit_all
@@ -102,6 +103,7 @@ def cluster(release, tmp_path):
     with Cluster(tmp_path, controllers=True, ready_pods=True, users=["operator"]) as cluster:
         for definition in objects_in(release, "maintenance/crds/*.yaml"):
             install_crd(cluster, definition)
+        Native(cluster)  # `deps --live` fails on a pod that got no waits.
         cluster.kubectl("apply", "-f", release / "inputs/graph", "-f", release / "maintenance")
         for role in objects_in(release, "maintenance/cluster-role.yaml"):
             name = role["metadata"]["name"]
