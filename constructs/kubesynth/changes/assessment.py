@@ -1,6 +1,7 @@
 """Runs every rule, and then reports each loss that no rule has explained."""
 
 from kubesynth.changes.comparison import Comparison
+from kubesynth.changes.contexts import with_context
 from kubesynth.changes.discovery import modules_of
 from kubesynth.changes.losses import unexplained_losses
 from kubesynth.changes.refusals import with_refusal
@@ -20,4 +21,5 @@ def assess(comparison: Comparison) -> list[Risk]:
         own = [risk for risk in risks if risk.place == name]
         own = with_refusal(forecast, own + unexplained_losses(forecast, own))
         risks = [risk for risk in risks if risk.place != name] + own
+    risks = [with_context(risk, comparison) for risk in risks]
     return sorted(risks, key=lambda risk: (not risk.warning, risk.place))

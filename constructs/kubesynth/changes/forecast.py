@@ -118,6 +118,10 @@ class Forecast:
         except _NotKnownYet:
             return before, at(resource.new, argument)
 
+    def before(self, address: str) -> Any:
+        """A block of the old stack, with each reference followed as far as the output tells."""
+        return self._resolved(self.old.blocks[address], False)
+
     def _replacing_changes(self, address: str) -> Iterator[Cause | None]:
         origin, kind = self.origin[address], type_of(address)
         old, new = self.old.resources[origin], self.new.resources[address]

@@ -65,7 +65,10 @@ def test_a_config_file_from_first_run_to_a_warning(tmp_path):
     last = diff("b", csi)
     assert "stringData.token: changed (hidden)" in last.stdout
     assert "\nwarning: edge: " in last.stdout
-    assert "    kubectl delete mutatingpolicy inject-dependency-init-containers\n" in last.stdout
+    assert (
+        "    kubectl delete mutatingpolicy inject-dependency-init-containers --context"
+        in last.stdout
+    )
     assert not any(text in last.stdout + last.stderr for text in ("aaaa", "bbbb", "\x1b"))
 
 
