@@ -59,7 +59,8 @@ def test_suggestions_apply_with_kubectl_and_do_without_config_maps(cluster, tmp_
     assert "you may not list configmaps in shop" in limited.stderr
     assert "shop/web" in limited.stdout and "shop/store" not in limited.stdout
 
-    script = deps(cluster, "--suggest", "--context=test").stdout
+    script = deps(cluster, "--suggest").stdout
+    assert script.count("\nkubectl ") == script.count("\nkubectl --context test patch ") == 3
     assert "hunter2" not in script
     shell = environment(tmp_path, tool("kubectl"), KUBECONFIG=cluster.kubeconfig)
     run(["sh", "-e"], input=script, env=shell)

@@ -88,7 +88,7 @@ def deps(
     paths = paths or ([] if live else [STDIN])
     manifests = read_manifests(paths, namespace, exclude or [], remote_bases)
     if live:
-        manifests = _laid_over_cluster(manifests, context, suggest)
+        manifests, context = _laid_over_cluster(manifests, context, suggest)
     if not paths and namespace != "default" and not (only_namespace or dependents_of):
         manifests.findings.append(note("-n is no filter; --only-namespace shows one namespace"))
 
@@ -112,7 +112,10 @@ def deps(
         raise typer.Exit(1)
 
 
-def _laid_over_cluster(files: "Manifests", context: str | None, suggest: bool) -> "Manifests":
+def _laid_over_cluster(
+    files: "Manifests", context: str | None, suggest: bool
+) -> tuple["Manifests", str]:
+    """Also gives the context that was read, which may not be current when a patch is run."""
     from kubesynth.graph.cluster import Cluster
     from kubesynth.graph.kubeconfig import load_connection
     from kubesynth.graph.live import read_cluster
@@ -121,7 +124,7 @@ def _laid_over_cluster(files: "Manifests", context: str | None, suggest: bool) -
     typer.echo(f"Reading cluster {cluster.name}", err=True)
     found = read_cluster(cluster, config_maps=suggest)
     found.add(files)
-    return found
+    return found, cluster.context
 
 
 def _has_piped_input() -> bool:
