@@ -31,6 +31,7 @@ class Project:
         # Paths in the output that are taken for secrets and are none, as the error gives them.
         self.not_secret: list[str] = []
         self.cleared_findings: set[str] = set()
+        self.targets: dict[object, str] = {}
         # What can be done only once every construct exists. Each returns what it finds wrong.
         self.last_steps: list[Callable[[], list[Problem]]] = []
         self._terraform: TerraformApp | None = None

@@ -77,6 +77,10 @@ class AwsAgentOptions(
         "`env0-deployment` in the agent's namespace.",
     )
 
+    def target(self, cluster: str | None) -> tuple[str, str] | None:
+        real = f"the EKS cluster {self.cluster_name} in {self.region} of account {self.account()}"
+        return ("cluster_name", real) if self.account() else None
+
     def why_homeless(self, pod: Mapping[str, Any]) -> str | None:
         """What rules out each node for a controller of another stack, if anything does."""
         return why_homeless(self, pod)

@@ -18,6 +18,7 @@ from kubesynth.core.file_names import name_problem
 from kubesynth.core.option_errors import explain
 from kubesynth.core.options import Options
 from kubesynth.core.reading import limits
+from kubesynth.core.secret_check import ComponentOptions
 from kubesynth.core.suggestions import unknown_key
 
 TOP_KEYS = ("backend", "defaults", "clusters")
@@ -45,6 +46,7 @@ class _Checker:
         self._root = root
         self._shared: list[Placed] = []
         self._owners: dict[tuple[str, str], str] = {}
+        self._targets: dict[object, str] = {}
         self._peers: dict[str, dict[str, Options]] = {key: {} for key in COMPONENTS}
 
     def entries(self) -> list[Entry]:
@@ -109,6 +111,9 @@ class _Checker:
                     self._findings.add(given, problem, name)
                 self._peers[key][component.stack_name(name)] = entry.options
             if is_named and component.is_stack(given):
+                if (entry := checked[key]) and isinstance(entry.options, ComponentOptions):
+                    for problem in entry.options.take_target(name, name, self._targets):
+                        self._findings.add(given, problem, name)
                 self._claim("stack", component.stack_name(name), given)
         return filter(None, checked.values())
 

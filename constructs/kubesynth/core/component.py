@@ -62,6 +62,10 @@ def takes_options(
                 warn_once(scope, problem, getattr(options, "cluster_name", None))
             if isinstance(options, ComponentOptions) and (project := project_of(scope)):
                 project.cleared_findings |= options.cleared_findings()
+                if placed_by_user(self) and options.target(None):  # A file has checked its own.
+                    name = f"{scope.node.path}/{id}".lstrip("/")
+                    clashes = list(options.take_target(None, name, project.targets))
+                    project.problems.extend(problems_at(scope, id, clashes))
             try:
                 build(self, scope, id, options)
             except InputError as error:

@@ -61,6 +61,14 @@ class DestinationOptions(StackOptions):
     def kubeconfig(self) -> tuple[str, str | None]:
         return self.kubeconfig_path, self.kubeconfig_context
 
+    def target(self, cluster: str | None) -> tuple[str, str] | None:
+        path, context = self.kubeconfig()
+        if not self.names_kubeconfig() and not (self.agent or getattr(self, "kyverno", None)):
+            context = cluster
+        # A relative path starts at each stack's own folder.
+        is_certain = context and path.startswith(("/", "~"))
+        return ("kubeconfig_context", f"the context {context} of {path}") if is_certain else None
+
     @rule
     def one_cluster_is_named(self) -> Iterator[Problem]:
         if self.agent is not None and self.names_kubeconfig():

@@ -59,6 +59,10 @@ class GcpNfsOptions(GuardSettings, EgressSettings, StackOptions):
     )
     nfs_helm_values: Document = Field(default={}, description="More values for that chart.")
 
+    def target(self, cluster: str | None) -> tuple[str, str] | None:
+        real = f"the GKE cluster {self.cluster_name} in {self.cluster_location} of {self.project}"
+        return ("cluster_name", real) if self.project else None
+
     @rule
     def disk_holds_the_agents_volume(self) -> Iterator[Problem]:
         size = value_at(self.nfs_helm_values, "persistence.size")[1]
