@@ -7,7 +7,7 @@ import yaml
 from kubesynth import AwsAgentStack, GcpNfsStack, HcloudCsi, LogStorageStack, Project
 from kubesynth.changes.assessment import assess
 from kubesynth.changes.comparison import Comparison
-from kubesynth.changes.listing import list_changes
+from kubesynth.changes.listing import list_changes, without_hidden_values
 from kubesynth.changes.reports.text import change_lines
 from kubesynth.output.files import OutputFile
 from tests.support.hcloud_samples import for_version
@@ -90,7 +90,7 @@ class Verdict:
         self.comparison = Comparison(old, new)
         changes = list_changes(self.comparison, show_values)
         self.lines = [line.strip() for line in change_lines(changes)]
-        self.risks = assess(self.comparison)
+        self.risks = without_hidden_values(assess(self.comparison), self.comparison)
         assert len({risk.id for risk in self.risks}) == len(self.risks), "two risks share an id"
         self.errors, self.warnings = (
             [

@@ -27,13 +27,14 @@ _IN_TERRAFORM = re.compile(
     r"((\w+_)?(arn|cidr|cidr_block|type|mode|version|zone|namespace|group|context)s?"
     r"|(\w+_)?(vpc|subnet|group|image|account|system|kms_key)_ids?|(cluster_|group_|node_group_)?name"
     r"|region|location|project|profile|bucket|chart|source|role|\w*_?policy|depends_on|from|to)"
-    r"|taint\.(key|effect)|backend\.s3\.key|set(_list|_sensitive)?\.(name|type)|lifecycle\.ignore_changes"
+    r"|(tag_specifications\.)?tags\.Name|taint\.(key|effect)|backend\.s3\.key|set(_list|_sensitive)?\.(name|type)"
+    r"|lifecycle\.(ignore_changes|replace_triggered_by)|provider|metadata_options\.\w+|backend\.local\.path"
     r"|(assume_role_)?policy\.Statement\.(Effect|(Not)?(Action|Resource)|Principal(\.\w+)?)"
 )
 _IN_KUBERNETES = re.compile(
     r"apiVersion|kind|metadata\.name(space)?|provisioner|(rules|subjects|roleRef)\.\w+"
     r"|spec\.(\w+\.)*((\w*[cC]ontainers|volumes|volumeMounts|ports|imagePullSecrets|env|\w+Ref)\.name"
-    r"|(\w+KeyRef|tolerations|matchExpressions)\.key|hostPath\.path|mountPath"
+    r"|(\w+KeyRef|tolerations|matchExpressions)\.key|hostPath\.path|mountPath|\w*[cC]ontainers\.image"
     r"|(serviceAccount|priorityClass|storageClass|secret)Name)"
 )
 _VARIABLES_NAME = re.compile(r"(?i)env(s|ironment|vars)?\.name$")

@@ -392,7 +392,8 @@ _VERSION = (
     r"([-+](alpha|beta|rc|eksbuild|gke|k3s|alpine|debian|slim|r|\d{8})[.-]?\d{0,4}(\.\d\d?)?){0,3}"
 )
 _AMOUNT = r"-?\d{1,12}(\.\d{1,9})?([KMGTPE]i?B?|[mk%]|ms|[shd])?|(\d{1,4}[hms]){2,3}"
-_REPOSITORY = rf"{_WORD}([-._]{_WORD})*"
+_IMAGE_WORD = r"(?:[a-z]{1,24}(?:\d{1,3}[a-z]{0,12})?|\d{1,4})"
+_REPOSITORY = rf"{_IMAGE_WORD}([-._]{_IMAGE_WORD})*"
 _REGISTRY = r"[a-z\d-]+(\.[a-z\d-]+)+(:\d{2,5})?"
 _TAG = rf"(:({_VERSION}|v?\d{{1,3}}|latest|stable))?(@sha256:[\da-f]{{1,64}})?"
 

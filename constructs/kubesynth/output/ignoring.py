@@ -29,7 +29,7 @@ def terraform_patterns(tree: str) -> list[str]:
 
 def ignore_states(files: Output, tree: Path) -> list[Change]:
     """For the Terraform output, by its paths in the tree."""
-    backends = {
+    backends: dict[str, Any] = {
         path.split("/")[1]: json.loads(file.text) if '"local"' in file.text else {}
         for path, file in files.items()
         if re.fullmatch(r"stacks/[^/]+/cdk\.tf\.json", path)

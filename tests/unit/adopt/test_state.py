@@ -247,6 +247,15 @@ def test_secrets_of_less_usual_forms_stay_out_of_the_config(adopt):
     assert """output -raw csi_driver_private_key)"$'\\n'""" in new.said
 
 
+def test_a_secret_in_a_tag_becomes_a_variable(adopt):
+    resources = states.eks()
+    attributes(resources, "aws_eks_cluster")["tags_all"] = {"ApiToken": "hush-1"}
+    attributes(resources, "aws_efs_file_system")["tags"] = {"Password": "hush-2", "Team": "red"}
+    new = adopt(resources)
+    assert "hush" not in new.text + new.said
+    assert {"hush-1", "hush-2"} <= set(new.secrets().values())
+
+
 def test_access_entries_whose_keys_give_one_name_stay_apart(adopt):
     resources = states.eks()
     entries = next(r for r in resources if r["type"] == "aws_eks_access_entry")["instances"]
