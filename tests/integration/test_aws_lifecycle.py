@@ -23,7 +23,7 @@ from tests.support.fleet import EBS_DRIVER
 
 AGENT, KYVERNO, LOGS = "prod", "prod-kyverno", "prod-log-storage"
 LONGEST_NAME = "Team_platform-" + "x" * 86
-TAGS = {"BusinessOwner": "Zoë & Co", "example.com/cost.centre": "${not} %{evaluated}"}
+TAGS = {"BusinessOwner": "Zoë + Co", "example.com/cost.centre": "a=b:c/d@e"}
 HELM_VALUES = {"podAdditionalEnvVars": {"DIR": "C:\\temp", "LINE": '"${x}"\n'}, "unset": None}
 PASSWORD = "correct horse"
 GROUPS = ("deployment", "system", "arm")

@@ -110,11 +110,13 @@ def test_tags_and_helm_values(texts, new_terraform, tool_env, tmp_path, program)
     AwsAgentStack(project.terraform, "a", cluster_name="a", agent_helm_values={"mine": values})
     batches = [dict(list(keys.items())[start : start + 40]) for start in range(0, len(keys), 40)]
     for number, tags in enumerate(batches):
-        AwsAgentStack(project.terraform, f"t{number}", cluster_name="a", tags=tags)
+        # IAM refuses most of these characters, so they can't be the whole stack's tags.
+        groups = {"deployment": {"tags": tags}}
+        AwsAgentStack(project.terraform, f"t{number}", cluster_name="a", node_groups=groups)
     output = project.render()
     stacks = {p.split("/")[2]: json.loads(f.text) for p, f in output.items() if "cdk.tf" in p}
     tags = [
-        stacks[f"t{number}"]["resource"]["aws_eks_cluster"]["eks"]["tags"]
+        stacks[f"t{number}"]["resource"]["aws_eks_node_group"]["eks"]["tags"]
         for number in range(len(batches))
     ]
     assert evaluate(terraform, tags) == batches

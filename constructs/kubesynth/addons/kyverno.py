@@ -13,10 +13,16 @@ from kubesynth.addons.release_options import HelmRelease
 from kubesynth.addons.target import TargetCluster
 from kubesynth.addons.values import under
 from kubesynth.catalog.kyverno import KYVERNO
-from kubesynth.core.component import placed_by_user, problems_at, project_of, takes_options
+from kubesynth.core.component import (
+    placed_by_user,
+    problems_at,
+    project_of,
+    takes_options,
+    warn_once,
+)
 from kubesynth.delivery import destination
 from kubesynth.delivery.options import KUBECONFIG_OPTIONS
-from kubesynth.errors import InputError, Problem, warn
+from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.part import stack_of
 from kubesynth.terraform.part_options import changed
 from kubesynth.terraform.stack import take_overrides
@@ -157,5 +163,5 @@ def _with_agent(
     if errors := [problem for problem in found if not problem.warning]:
         raise InputError(errors)
     for problem in problems_at(scope, id, [p for p in found if p not in said]):
-        warn(problem)
+        warn_once(scope, problem)
     return linked

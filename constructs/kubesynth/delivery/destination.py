@@ -76,7 +76,7 @@ def agent_beside(scope: Construct) -> "AwsAgentStack | None":
     return found[0] if found else None
 
 
-def kyvernos_in(stack: TerraformStack) -> list["Kyverno"]:
+def kyvernos_in(stack: Construct) -> list["Kyverno"]:
     """All those of the stack's app. Each adds itself."""
     found: list[Kyverno] = vars(stack.node.root).setdefault("_kyvernos", [])
     return found

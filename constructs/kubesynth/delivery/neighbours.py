@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from constructs import Construct
 
-from kubesynth.delivery.destination import agent_beside, cluster_of, connect, kyvernos_in
+from kubesynth.core.component import project_of
+from kubesynth.delivery.destination import agent_beside, cluster_of, connect, is_agent, kyvernos_in
 from kubesynth.delivery.options import ChartOptions, PolicyChartOptions
 from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.core import TerraformStack
@@ -13,6 +14,7 @@ from kubesynth.terraform.stack import Stack
 
 if TYPE_CHECKING:
     from kubesynth.addons.kyverno import Kyverno
+    from kubesynth.aws.options import AwsAgentOptions
 
 _PROVIDER = "provider.kubernetes"
 
@@ -74,7 +76,7 @@ def with_agent(scope: Construct, options: ChartOptions) -> tuple[ChartOptions, l
 
 
 def with_kyverno(
-    scope: Construct, stack: Stack, options: ChartOptions
+    scope: Construct, stack: Construct, options: ChartOptions
 ) -> tuple[ChartOptions, list[Problem]]:
     """Fills in the Kyverno of the scope's cluster, or of the chart's agent."""
     if not isinstance(options, PolicyChartOptions) or options.kyverno is not None:
@@ -82,6 +84,24 @@ def with_kyverno(
     beside = [k for k in kyvernos_in(stack) if k.serves(cluster_of(scope), options.agent)]
     options = options.model_copy(update={"kyverno": beside[0] if beside else None})
     return options, list(options.kyverno_runs_the_policy())
+
+
+def agent_under(scope: Construct, options: PolicyChartOptions) -> "AwsAgentOptions | None":
+    """The options of the agent whose cluster gets the chart, if one is known to."""
+    agent = with_agent(scope, options)[0].agent_options()
+    if agent or options.names_kubeconfig():
+        return agent
+    if holder := next(filter(is_agent, scope.node.scopes), None):
+        return vars(holder).get("options")
+    kyverno = options.kyverno_options()
+    return kyverno.agent_options() if kyverno else None
+
+
+def manifests_problems(scope: Construct, options: PolicyChartOptions) -> list[Problem]:
+    """A chart that kubectl applies is never placed, but its cluster's Kyverno must run it."""
+    project = project_of(scope)
+    beside, _ = with_agent(scope, options)
+    return with_kyverno(scope, project.terraform, beside)[1] if project else []
 
 
 def place(scope: Construct, stack: Stack, options: ChartOptions) -> None:

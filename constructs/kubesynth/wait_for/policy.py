@@ -60,18 +60,10 @@ def _check_against_neighbours(scope: Construct, id: str, options: WaitForOptions
 
 
 def _misfits(scope: Construct, options: WaitForOptions) -> Iterator[Problem]:
-    """These imports load cdktf, which a project of manifests alone does without."""
-    from kubesynth.delivery.destination import is_agent
-    from kubesynth.delivery.neighbours import with_agent, with_kyverno
+    # This loads cdktf, which a project of manifests alone does without.
+    from kubesynth.delivery.neighbours import agent_under, manifests_problems
 
-    options_there, _ = with_agent(scope, options)
-    agent = options_there.agent_options()
-    if not (agent or options.names_kubeconfig()):
-        holder = next(filter(is_agent, scope.node.scopes), None)
-        kyverno = options.kyverno_options()
-        agent = vars(holder).get("options") if holder else kyverno and kyverno.agent_options()
-    if agent:
+    if agent := agent_under(scope, options):
         yield from options.problems_on_eks(agent)
-    # A delivered chart is checked against its Kyverno when it is placed.
-    if options.deliver != "terraform" and (project := project_of(scope)):
-        yield from with_kyverno(scope, project.terraform, options_there)[1]
+    if options.deliver != "terraform":
+        yield from manifests_problems(scope, options)

@@ -267,6 +267,17 @@ def test_access_entries_whose_keys_give_one_name_stay_apart(adopt):
     assert [given[key]["principal_arn"] for key in ("a_b", "a_b_2")] == list(arns.values())
 
 
+def test_a_private_cluster_with_another_accounts_admin_is_taken_as_it_is(adopt):
+    resources = states.eks()
+    attributes(resources, "aws_eks_cluster")["vpc_config"][0]["endpoint_public_access"] = False
+    entries = next(r for r in resources if r["type"] == "aws_eks_access_entry")["instances"]
+    entries.append(copy.deepcopy(entries[0]) | {"index_key": "theirs"})
+    entries[-1]["attributes"]["principal_arn"] = "arn:aws:iam::999988887777:role/audit"
+    options = adopt(resources).options
+    assert options["other_account_ids"] == ["999988887777"]
+    assert options["endpoint_public_access"] is False
+
+
 def test_what_a_fork_changed_is_kept_too(adopt):
     resources = states.eks()
     attributes(resources, "aws_launch_template")["user_data"] = "ZWNobyBoZWxsbw=="

@@ -12,8 +12,11 @@ from hypothesis import strategies as st
 from kubesynth import InputError
 from kubesynth.cli.init import init
 from kubesynth.cli.source import render_source
+from kubesynth.config.findings import Findings
 from kubesynth.config.load import load_config
 from kubesynth.config.tfvars.migration import migrate
+from kubesynth.config.tfvars.reading import read_tfvars
+from kubesynth.config.values import to_python
 from tests.support.tfvars_samples import AS_TERRAFORM_READS
 
 TOKEN = "s3cr3t" * 10 + "0000"
@@ -191,9 +194,10 @@ def test_the_app_and_the_file_give_the_same_bytes(write, content):
 
 @pytest.mark.parametrize("source", AS_TERRAFORM_READS)
 def test_values_mean_what_they_do_to_terraform(write, source):
-    migration = migrate(write(f'cluster_name = "a"\ntags = {source}'.encode(), "in.tfvars"))
-    [options] = migration.options.values()
-    assert options["tags"] == AS_TERRAFORM_READS[source]
+    findings = Findings(write(f"tags = {source}".encode(), "in.tfvars"))
+    root, _ = read_tfvars(findings)
+    findings.report()
+    assert to_python(root.entries["tags"], dict[str, str]) == (AS_TERRAFORM_READS[source], [])
 
 
 def test_a_comment_may_stand_anywhere(convert):

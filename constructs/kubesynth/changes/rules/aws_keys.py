@@ -66,7 +66,7 @@ def shorter_retention(forecast: Forecast) -> Iterator[Risk]:
                 forecast.name,
                 f"{group.address} now keeps logs for {new} days, and CloudWatch deletes older ones",
                 "Export those that you must keep.",
-                warning=True,
+                warning=not (isinstance(new, int) and isinstance(old, int | None)),
                 subject=group.address,
             )
 

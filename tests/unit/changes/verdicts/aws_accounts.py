@@ -55,8 +55,8 @@ STEPS = [
     AGENT.having(deletion_protection=False).change(
         "deletion_protection", True, QUIET, "warning deletion-protection"
     ),
-    AGENT.change("cluster_log_retention_days", 30, "warning shorter-retention", QUIET),
-    AGENT.change("cluster_log_retention_days", 0, QUIET, "warning shorter-retention"),
+    AGENT.change("cluster_log_retention_days", 30, "error shorter-retention", QUIET),
+    AGENT.change("cluster_log_retention_days", 0, QUIET, "error shorter-retention"),
     AGENT.change("private_access_cidrs", ["10.0.0.0/8"], QUIET, CLOSED),
     open_to_ten.change("private_access_cidrs", ["10.1.0.0/16"], CLOSED, QUIET),
     AGENT.change("private_access_from_vpc", False, CLOSED, QUIET),
