@@ -61,6 +61,8 @@ def without_hidden_values(risks: list[Risk], comparison: Comparison) -> list[Ris
             steps=[cleaned(step, risk.place) for step in risk.steps],
             subject=cleaned(risk.subject, risk.place),
         )
+        if hidden[risk.place]
+        else risk
         for risk in risks
     ]
 
