@@ -27,6 +27,7 @@ VARIABLES = {
 ELSEWHERE = {"agent_token_variable": "token", "agent_namespace": "other"}
 WITH_SECRETS = ELSEWHERE | {
     "agent_secrets": {"db": {"password": "password"}, "pull": {".dockerconfigjson": "registry"}},
+    "agent_helm_values": {"initContainer": [{"args": ["{a,\\ ${b} ${secret_variable:password}"]}]},
     "egress": {"proxy": PROXY, "proxy_login_variable": "login", "private_ca": CA},
 }
 
@@ -77,6 +78,8 @@ def test_secrets_come_first_change_quietly_and_leave_the_namespace(cluster, new_
         assert text("env0-agent-private-ca", "private-ca-1.crt") == CA
         assert secret("pull")["type"] == "kubernetes.io/dockerconfigjson"
         assert values()["httpsProxy"] == "http://me:hunter2%40@proxy.example.com:3128"
+
+        assert values()["initContainer"] == [{"args": ["{a,\\ ${b} " + PASSWORD]}]
 
         before = values()["agentAdditionalAnnotations"]
         terraform.env["TF_VAR_password"] = "hunter2 again"

@@ -7,10 +7,9 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, StrictInt
 
 from kubesynth.addons.egress_options import EgressSettings
-from kubesynth.catalog.agent_chart import SECRETS
 from kubesynth.catalog.charts import AGENT
 from kubesynth.catalog.env0 import SERVICE_ACCOUNT_VALUE, STATE_KEY_VALUE, TOKEN_VALUE
-from kubesynth.core.options import rule
+from kubesynth.core.options import Options, rule
 from kubesynth.env0.helm_values import value_problems
 from kubesynth.env0.secret_references import secret_problems
 from kubesynth.errors import Problem
@@ -26,7 +25,6 @@ from kubesynth.terraform.part_options import (
     matching,
     reserved_values,
 )
-from kubesynth.terraform.plain_secrets import HelmValuesOptions, plain_secrets
 from kubesynth.terraform.variable_names import VariableName
 
 DEPLOYMENT_SERVICE_ACCOUNT = "env0-deployment"
@@ -59,7 +57,7 @@ ProjectId = Annotated[
 ]
 
 
-class AgentSettings(HelmValuesOptions):
+class AgentSettings(Options):
     agent_pool_name: str | None = Field(
         default=None,
         min_length=1,
@@ -105,13 +103,6 @@ class AgentSettings(HelmValuesOptions):
     def secrets_stay_out_of_the_output(self) -> Iterator[Problem]:
         yield from reserved_values(self, "agent_helm_values", _OWN_SECRETS)
         yield from reserved_values(self, "agent_secret_variables", _OWN_SECRETS)
-
-    def secrets_in(self, field: str) -> Iterator[Problem]:
-        if field != "agent_helm_values":
-            return super().secrets_in(field)
-        others = {k: v for k, v in self.agent_helm_values.items() if k not in _OWN_SECRETS}
-        fix = "name a Terraform variable for its path in agent_secret_variables"
-        return plain_secrets(field, others, fix, SECRETS)
 
     @rule
     def an_existing_agent_has_no_pool_here(self) -> Iterator[Problem]:

@@ -9,8 +9,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, Field, WrapValidator
 
 from kubesynth.core.options import Options, is_token
+from kubesynth.core.secret_check import ComponentOptions
 from kubesynth.errors import Problem
-from kubesynth.terraform.plain_secrets import HelmValuesOptions
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 
@@ -76,7 +76,7 @@ def _dependable(resource: object) -> object:
     return resource
 
 
-class PartOptions(HelmValuesOptions):
+class PartOptions(ComponentOptions):
     depends_on: list[Annotated[Any, AfterValidator(_dependable)]] = Field(
         default=[],
         description="Resources to create before this part, and to destroy after it.",

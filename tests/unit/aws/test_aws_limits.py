@@ -104,7 +104,6 @@ REGRETTED = [
         "quota",
     ),
     ({"deployment_policy_arns": [f"{ACCOUNT}:policy/{n}" for n in range(11)]}, "quota of 10"),
-    ({"autoscaler_helm_values": {"awsSecretAccessKey": "made-up"}}, "looks like a secret"),
     ({"calico_chart_version": "v3.30.0"}, "has no effect while enable_calico is false"),
     ({"backend": BACKEND | {"region": "eu-west1"}}, "backend.region: 'eu-west1' is no AWS region"),
     ({"backend": BACKEND | {"bucket": "a..b"}}, "gives no new bucket"),

@@ -73,8 +73,7 @@ def test_accepted(values):
         {"initContainer": [{"env": [{"name": "API_KEY", "value": "hunter2"}]}]},
     ],
 )
-def test_a_secret_gets_a_warning_that_does_not_show_it(values):
+def test_a_secret_is_an_error_that_does_not_show_it(values):
     [found] = verdicts(agent_helm_values=values)
-    assert found.startswith("warning: ")
-    assert found.endswith("agent_secret_variables")
+    assert found.startswith("error: ") and "agent_secret_variables" in found
     assert "hunter2" not in found
