@@ -61,7 +61,7 @@ def _refused(forecast: Forecast) -> list[Cause]:
 
 
 def _change(forecast: Forecast, key: str, old: Any, new: Any) -> Cause | None:
-    if STATE_KEY_VALUE not in str(old):
+    if ".set_sensitive" not in str(old):
         return forecast.difference(key, old, new)
     # The agent's two values are worked out from its release, here as in Terraform.
     before, after = (

@@ -85,7 +85,8 @@ class Env0Agent(Part):
     def _guard_the_state(self) -> None:
         """Reads the release itself, so it also sees an override, and a variable's new value."""
         release = self.release.fqn
-        is_key = f'secret.name == "{STATE_KEY_VALUE}"'
+        # Not the whole name, so that a search for it finds only the stacks that have a key.
+        is_key = f'endswith(secret.name, "{STATE_KEY_VALUE.removeprefix("env0")}")'
         keys = f"[for secret in {release}.set_sensitive : sha256(secret.value) if {is_key}]"
         place = f'join("/", [{release}.namespace, {release}.name])'
         guard = Guard.of(self.stack)

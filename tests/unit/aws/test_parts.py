@@ -20,6 +20,7 @@ from kubesynth import (
     Project,
     Vpc,
 )
+from kubesynth.terraform.names import GUARD
 from tests.support import stack_json
 from tests.support.aws_stacks import ACCOUNT, comes_after, document, resource, resources
 
@@ -58,7 +59,7 @@ def test_addresses_follow_the_parts_id(part, options, main):
     part(stack, "mine", cluster_name="prod", **options)
     addresses = resources(synth(stack))
     assert f"{main}.mine" in addresses
-    assert all(address.partition(".")[2].startswith("mine") for address in addresses)
+    assert all(address.partition(".")[2].startswith("mine") for address in {*addresses} - {GUARD})
 
 
 def test_parts_compose_into_a_cluster():

@@ -5,6 +5,7 @@ import pytest
 from kubesynth import Env0Agent, GcpNfsStack, Project
 from kubesynth.core.options import check_options
 from kubesynth.env0.options import Env0AgentOptions
+from kubesynth.terraform.names import GUARD
 from tests.support import stack_json
 from tests.support.aws_stacks import resource, resources
 
@@ -38,7 +39,7 @@ def test_existing_secrets_come_as_sensitive_variables():
         state_key_variable="key",
         agent_secret_variables={"a.b": "shared", "c": "shared"},
     )
-    assert set(resources(stack)) == {"helm_release.agent", "helm_release.nfs"}
+    assert set(resources(stack)) == {"helm_release.agent", "helm_release.nfs", GUARD}
     assert {name: v["sensitive"] for name, v in stack["variable"].items()} == dict.fromkeys(
         ["token", "key", "shared"], True
     )
