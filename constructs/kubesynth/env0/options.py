@@ -114,7 +114,10 @@ class AgentSettings(Options):
 
     @rule
     def values_suit_the_chart(self) -> Iterator[Problem]:
-        for problem in value_problems(self.agent_helm_values, self.agent_chart_version):
+        values = dict(self.agent_helm_values)
+        if isinstance(values.get("noProxy"), list | tuple) and getattr(self, "egress", None):
+            del values["noProxy"]  # It is joined with ours, into the text that the chart takes.
+        for problem in value_problems(values, self.agent_chart_version):
             yield problem.under("agent_helm_values")
 
     @rule

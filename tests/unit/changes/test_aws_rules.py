@@ -310,3 +310,10 @@ def test_no_override_crashes_it(odd):
     found |= dict.fromkeys(["moved", "removed", "import", "terraform", "variable", "locals"], odd)
     outputs = {STACK: aws(enable_calico=True)[STACK]}, stack(**found)
     assert Verdict(*outputs).lines[0] == Verdict(*outputs[::-1]).lines[0] == "Stack prod"
+
+
+def test_limits_that_no_running_size_can_meet_are_an_error():
+    small, large = aws(min_capacity=1, max_capacity=3), aws(min_capacity=5, max_capacity=9)
+    [raised], [lowered] = Verdict(small, large).errors, Verdict(large, small).errors
+    assert "rises from 1 to 5" in raised
+    assert "falls from 9 to 3" in lowered
