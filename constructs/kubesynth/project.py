@@ -30,7 +30,7 @@ class Project:
         self.warnings = SharedWarnings()
         # Paths in the output that are taken for secrets and are none, as the error gives them.
         self.not_secret: list[str] = []
-        self.cleared_findings: set[str] = set()
+        self.cleared_texts: set[str] = set()
         self.targets: dict[object, str] = {}
         # What can be done only once every construct exists. Each returns what it finds wrong.
         self.last_steps: list[Callable[[], list[Problem]]] = []
@@ -92,7 +92,7 @@ class Project:
         from kubesynth.output.secret_scan import output_problems
 
         output = self.render()
-        if leaks := list(output_problems(output, self.not_secret, self.cleared_findings)):
+        if leaks := list(output_problems(output, self.not_secret, self.cleared_texts)):
             raise InputError(leaks)
         captured = _captured.get()
         if captured is not None:

@@ -61,7 +61,7 @@ def takes_options(
             for problem in problems:
                 warn_once(scope, problem, getattr(options, "cluster_name", None))
             if isinstance(options, ComponentOptions) and (project := project_of(scope)):
-                project.cleared_findings |= options.cleared_findings()
+                project.cleared_texts |= options.cleared_texts()
                 if placed_by_user(self) and options.target(None):  # A file has checked its own.
                     name = f"{scope.node.path}/{id}".lstrip("/")
                     clashes = list(options.take_target(None, name, project.targets))

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import reduce
+from operator import getitem
+from typing import Any
 
 from pydantic import Field
 
@@ -58,9 +61,10 @@ class ComponentOptions(Options):
                 message = f"leads to {real}, where {first} goes too; give each its own cluster"
                 yield Problem((option,), message)
 
-    def cleared_findings(self) -> set[str]:
-        """What `not_secret` has cleared, by kind, since the output has it at other paths."""
-        return {what for _, what in self._secrets()} if self.not_secret else set()
+    def cleared_texts(self) -> set[str]:
+        """The values that `not_secret` has cleared, which the output has at other paths."""
+        values = [value for _, value in _free_values(self)] if self.not_secret else []
+        return {text_at(value, found.path) for value in values for found in secrets_in(value)}
 
     def _secrets(self) -> Iterator[Found]:
         for path, value in _free_values(self):
@@ -102,6 +106,10 @@ def refusal(found: Found, safe_way: str, cleared_by: str = "not_secret") -> Prob
         f"looks like a secret ({found.what}), and would be committed as plain text; "
         f"{safe_way}. If it is no secret, add {_dotted(found.path)} to {cleared_by}",
     )
+
+
+def text_at(tree: Any, path: OptionPath) -> str:
+    return str(reduce(getitem, path, tree))
 
 
 def is_path(entry: str, path: OptionPath) -> bool:

@@ -7,7 +7,7 @@ that a run compiles only those that it needs.
 import base64
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
@@ -45,16 +45,21 @@ _Doubt = Literal["nothing", "a name", "anything"]
 
 _NAMES: dict[_Doubt, str] = {
     "nothing": (
-        r"(pass(word|wd|phrase)|token|apikey|secretkey|bindpw|rootpw|requirepass|masterauth)"
+        r"(pass(word|wd|phrase)|token|(api|secret|auth|license|activation)key|bindpw|rootpw|requirepass|masterauth)"
         r"|\b(pass|pwd|pw|pat|psk|htpasswd|dockerconfig(json)?|docker config)"
         r"|\b(api|app|application|secret|secret access|private|licen[cs]e|encryption|signing"
         r"|master|account|shared|auth|fernet|client|unseal) key"
-        r"|\b(client|jwt|cookie|shared|signing|session|hmac|consumer|api|key) secret"
+        r"|\b(client|jwt|cookie|shared|signing|session|hmac|consumer|api) secret"
         r"|^agent image pull secret|google credentials"
     ),
     "a name": r"secret|\b(credentials?|creds|auth|authorization|access ?key|salt|jwt|bearer)",
     "anything": r"\b(key|sig|cookie|licen[cs]e|dsn|webhook( url)?|secret id)|\b(password|token) .+",
 }
+# Every name above has one of these. Testing for them first saves most of the time.
+_HINT = re.compile(
+    r"pass|token|key|secret|pw|auth|pat(?!h)|psk|docker|cred|salt|jwt|bearer|sig|cookie|licen|dsn"
+    r"|webhook"
+)
 # These say how a value is written or what it is for, so the word before them says what it is.
 _FORMS = (
     r"( (encoded|base|b|value|string|data|json|pem|plain|text|raw|contents?|hash|wo"
@@ -63,13 +68,13 @@ _FORMS = (
 _ONLY_SOUNDS_SECRET = (
     r"\b(existing|checksum|public|kms|topology|idempotency)\b"
     r"|^(use|enable|create|generate|automount|mount|max|min)\b"
-    r"|\bfrom secret$"
+    r"|\b(from|tls|cert|ca|config|(?<!^agent image )pull) secret$"
     r"|\b(password|token|secret .+|user ?name|id|key) key$(?<!secret access key)"
     r"|^(creation|client) token$"
 )
 _NGINX = r"(proxy|fastcgi|uwsgi|grpc)_pass"
 # No name is encoded, and an environment variable seldom holds a Secret's name.
-_SURE_SPELLING = r"\w+Encoded|(?!\w*(TLS|PULL|CERT|CA|CONFIG|K8S)_SECRET)[A-Z\d_]*SECRET"
+_SURE_SPELLING = r"\w+Encoded|[A-Z\d_]*SECRET"
 # What these hold is secret, whatever it is called.
 _HOLDERS = (
     r"\b(secrets?|credentials|passwords|tokens|api keys|secure json)( env\w*)?( var\w*)?( data)?$"
@@ -84,7 +89,7 @@ _ABOUT = (
     r"\b(names?|namespace|keys?|refs?|id|arn|path|file|dir|ur[il]|region|ttl|type|kind|mode|policy"
     r"|version|source|provider|method|store|class|engine|backend|user(name)?|email|host|port|server"
     r"|registry|project|database|prefix|role|description|crt|cert|ca"
-    r"|image|repository|tag|expiry|timeout|interval|length|size)$"
+    r"|secret|image|repository|tag|expiry|timeout|interval|length|size)$"
 )
 
 
@@ -95,6 +100,8 @@ def _spelled(name: str) -> str:
 
 @cache
 def _doubt(name: str) -> _Doubt | None:
+    if not _HINT.search(name.lower()):
+        return None
     words = _spelled(name)
     if words == "secret string":
         return "nothing"
@@ -112,7 +119,7 @@ def _doubt(name: str) -> _Doubt | None:
 
 _REFERENCE = (
     r"[$#%]\{.{0,300}\}|\$\(|\{\{|^`|\$__\w+\{|^<.*>$|^%\w+%$|^__\w+__$|^@[\w@]+@$"
-    r"|^\$([A-Z_][A-Z\d_]*|[a-z_]+|\d|[a-zA-Z][\w-]*[.:][\w.:-]+|env:\w+)$|^\$[A-Z_]+[/:$]"
+    r"|^\$([A-Z_][A-Z\d_]*|[a-z_][A-Za-z_]*|\d|[a-zA-Z][\w-]*[.:][\w.:-]+|env:\w+)$|^\$[A-Z_]+[/:$]"
     r"|^(arn|vault|env|file|secret|ssm|awskms|k8s|sm):|^ref\+|^os\.environ/|^ENC\["
     r"|^projects/[^/]+/(secrets|locations)/|^alias/"
 )
@@ -126,7 +133,7 @@ _NO_SECRET = (
 _WORD = r"(?:[a-z]{1,24}\d{0,3}|\d{1,4}|[a-z]\d{1,2}[a-z])"
 # Of a Secret, or of a method: `app-db`, `prod/db`, `InjectedIdentity`, `AWS_IAM`.
 _A_NAME = (
-    rf"{_WORD}([-./_:,]{_WORD})+|[A-Za-z][a-z]+([A-Z][a-z]+){{0,4}}|[A-Z]+(_[A-Z]+)*"
+    rf"{_WORD}([-./_:,]{_WORD})+|[A-Za-z][a-z]*([A-Z][a-z]+){{0,4}}|[A-Z]+(_[A-Z]+)*"
     r"|(?i:[a-z]{1,4}\d{1,3}|k8s|oauth2?|route53)"
 )
 _KEY_OF_A_SECRET = r"(?!aws|s3|minio|api|app|jwt|security|django|flask|session)\w+SecretKey"
@@ -150,14 +157,16 @@ def _is_random(text: str) -> bool:
 
 
 def _is_named_secret(name: str, text: str, doubt: _Doubt | None) -> bool:
-    text, words = text.strip(), _spelled(name)
     if doubt is None:
         return False
+    text, words = text.strip(), _spelled(name)
     if doubt == "anything":
         is_whole = re.fullmatch(r"[\w+/=-]+", text) or ("webhook" in words and "://" in text)
         return bool(is_whole) and _is_random(text)
     if not _can_be_secret(text) or (text.isdigit() and len(text) < 6 and "pass" not in words):
         return False
+    if words.endswith("secret") and re.fullmatch(r"[A-Za-z-]+(/[A-Za-z-]+)+", text):
+        return False  # Its path in a store.
     if doubt == "a name":
         is_key_id = re.fullmatch(r"A[KS]IA\w*", text)
         is_header = words.endswith("authorization") and re.fullmatch(r"[\w-]+ \S+", text)
@@ -206,7 +215,8 @@ _LIBRARY_SHAPES = {
 # Each one's last group is the secret, unless it is a reference.
 _LOGINS = (
     r"://[^\s:/@\"']{0,200}:(?!\d{1,5}(?:[/?\"',]|$))([^\s\"']{1,300}?)@[\w\[$({]",
-    r"://([\w-]{20,300})@",
+    r"(?:://(?=[\w-]{20})|https?://(?=[\w-]{0,20}[A-Z])(?=[\w-]{0,20}\d))([\w-]{6,300})@",
+    r"\bconfigure set aws_(?:secret_access_key|session_token) [\"']?([^\s\"']+)",
     r"(?<![^\s\"'=])[\w.%-]{1,99}:(?!//)([^\s@\"']{1,300})@(?!sha\d)(?:tcp\(|[\w.-]+(?::\d|/))",
     r"(?i:authorization\\?[\"']?\s?[:=]\s?\\?[\"']?(?:bearer|basic|token|apikey)) ([^\s\"'\\]+)",
     r"\bBearer ((?=\S{0,99}\d|\S{16})[\w.~+/-]+=*)",
@@ -236,10 +246,16 @@ _SETTINGS = (
     rf"(?m)(?:^[ \t]*|\blogin \S+ ){_NAME}[ \t]+(?![=:]){_VALUE};?[ \t]*$",
 )
 _CODE = r"[\w.:]+[(\[].*|[\[{(|>!*].*|(var|local|data|module|each|self)\.[\w.-]+\W*"
+# Most options are such text, and a run that has no other compiles none of the patterns above.
+_USUAL_TEXT = re.compile(
+    r"(?!xox|xapp)[a-z\d./-]{0,19}|[a-z./-]*|[A-Za-z_]{0,15}|arn:aws[\w:/*.-]*"
+    r"|(?!gh._|github_)[a-z_]*|\$\{[a-z\d_.]+\}|\w{1,20}:[A-Z][a-z][A-Za-z*]{0,40}"
+)
 
 
+@lru_cache(4096)
 def _secret_in_text(text: str, is_decoded: bool = False) -> str | None:
-    if len(text) < 8 or re.fullmatch(r"[a-z\d./-]{0,19}|[a-z./-]*", text):
+    if len(text) < 8 or _USUAL_TEXT.fullmatch(text):
         return None
     for what, shape in _SHAPES.items():
         if re.search(shape, text):
@@ -256,7 +272,7 @@ def _secret_in_text(text: str, is_decoded: bool = False) -> str | None:
     # The library takes as long to import as half a `validate`, and few configs have such text.
     runs = re.findall(r"[A-Za-z\d]{20,}", rest)
     may_be_token = any(map(_is_random, runs))
-    return _library_shape(rest) if may_be_token and not text.startswith("arn:") else None
+    return _library_shape(rest) if may_be_token else None
 
 
 def _library_shape(text: str) -> str | None:
@@ -279,7 +295,8 @@ def _login_in(text: str) -> str | None:
 
 
 def _setting_in(text: str) -> str | None:
-    if not re.search(r"[\s=\"<]", text):
+    text = text.replace("\r\n", "\n")
+    if not (_HINT.search(text.lower()) and re.search(r"[\s=\"<]", text)):
         return None
     for setting in _SETTINGS:
         for match in re.finditer(setting, text):
@@ -312,9 +329,7 @@ def _is_secret_data(name: str, text: str) -> bool:
 
 def _secret_fields(tree: Mapping[Any, Any], names: list[str]) -> tuple[str, ...]:
     """The keys under which this mapping holds nothing but secrets."""
-    if tree.get("kind") == "Secret" or re.search(
-        r"\bkubernetes_secret(_v1)?(_data)?[. ][\w-]+$", " ".join(names[-2:])
-    ):
+    if tree.get("kind") == "Secret" or "".join(names[-1:]).startswith("kubernetes_secret"):
         return ("data", "stringData", "binary_data", "data_wo")
     if tree.get("sensitive") is True:
         return ("default", "value")
@@ -350,7 +365,7 @@ def _walk(
                 else:
                     inner = [*names, called] if isinstance(called, str) else names
             elif str(key).endswith("ecretKey") and _names_a_secret(value):
-                inner = [*names, "key"]
+                inner = [*names, "secret"]
             entry = "" if key in marked else None if data_of is None else str(key)
             yield from _walk(item, (*path, key), inner, entry)
     elif isinstance(value, list | tuple):
@@ -367,6 +382,12 @@ def _walk(
         yield Found(path, what)
 
 
+@cache
+def _is_holder(name: str) -> bool:
+    words = _spelled(name)
+    return bool(re.search(_HOLDERS, words)) and not re.search(_POINTERS, words)
+
+
 def _secret_at(text: str, names: list[str], data_of: str | None) -> str | None:
     if what := _secret_in_text(text):
         return what
@@ -376,9 +397,9 @@ def _secret_at(text: str, names: list[str], data_of: str | None) -> str | None:
     if parent == "encryptedData":  # Of a SealedSecret, which is made to be committed.
         return None
     doubt = _doubt(name or parent)
-    if parent and re.search(_POINTERS, _spelled(parent)):
-        doubt = doubt and "anything"
-    elif not doubt and parent and re.search(_HOLDERS, _spelled(parent)):
+    if doubt and re.search(_POINTERS, _spelled(parent)):
+        doubt = "anything"
+    elif not doubt and _is_holder(parent):
         may_name = re.search("secret|credential", parent.lower())
         doubt = None if re.search(_ABOUT, _spelled(name)) else "a name" if may_name else "nothing"
     name = name or parent

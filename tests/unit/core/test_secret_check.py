@@ -162,9 +162,11 @@ def test_what_an_app_adds_past_the_options_is_found_in_the_output():
         "prod",
         cluster_name="prod",
         helm_releases={"app": APP | {"values": values}},
-        not_secret=["helm_releases.app.values.demoPassword"],
+        node_groups={"deployment": {"user_data": "#!/bin/bash\nDEMO_TOKEN=guest\n"}},
+        not_secret=["helm_releases.app.values.demoPassword", "node_groups.deployment.user_data"],
     )
-    stack.helm_releases["app"].release.add_override("set", [{"name": "db.pass", "value": SECRET}])
+    more = [{"name": "demoPassword", "value": SECRET}]
+    stack.helm_releases["app"].release.add_override("set", more)
     cdktf.TerraformLocal(stack, "mine", URL).override_logical_id("mine")
     csi = HcloudCsi(project.cluster("edge"), "csi", kubernetes_version="1.35")
     for chart in (csi, cdk8s.Chart(project.cluster("edge"), "mine.secret")):

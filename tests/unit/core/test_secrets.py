@@ -26,6 +26,9 @@ auth: {password: 123456}
 adminPassword: prom-operator
 password: {value: made-up}
 rootPassword: $uperMade1
+script: "tailscale up --authkey madeup"
+repo: https://Made-Up-1@example.com/a.git
+yaml: "token: madeup\r\nb: c"
 datadog: {apiKey: madeup}
 global: {licenseKey: madeup}
 config: {clientSecret: madeup}
@@ -90,7 +93,8 @@ patch: [{op: add, path: /metadata/annotations/token, value: madeup}]
 """
 
 NO_SECRETS = r"""
-imagePullSecret: regcred
+imagePullSecret: dockerhub1
+credentials: {existingSecret: Cloud-1, apiKeySecret: datadog-key, secret: MyApp/Prod/DB}
 imagePullSecrets: [{name: regcred}, other-2]
 auth: {existingSecret: app-db, passwordKey: password, existingSecretPasswordKey: redis-password}
 auth: {secretKeys: {adminPasswordKey: postgres-password}, usePasswordFiles: true, password: ""}
