@@ -121,12 +121,12 @@ def test_a_night_in_which_the_database_is_replaced(shop, place):
     maintenance, database = place(shop), f"db.{shop.name}"
     wait_until(lambda: connections(shop) == 3, "every client to connect")
 
-    said = ends_with(1, maintenance("shutdown", database, "--strict", "--yes"))
+    said = ends_with(1, maintenance("shutdown", database, "--yes"))
     assert f"Still running: Deployment {shop.name}/reports (suspected" in said
     assert apps(shop_pods(shop)) == ["db", "reports"]
     wait_until(lambda: connections(shop) == 1, "only the suspected client to be left")
 
-    ends_with(0, maintenance("shutdown", database, "--strict", "--include-suspected", "--yes"))
+    ends_with(0, maintenance("shutdown", database, "--include-suspected", "--yes"))
     assert apps(shop_pods(shop)) == ["db"]
     wait_until(lambda: connections(shop) == 0, "the database to see its clients go")
     assert f"{shop.name}/web" in ends_with(0, maintenance("status", database, "--strict"))

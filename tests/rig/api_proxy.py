@@ -84,7 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         call = Call(self.command, url.path, dict(parse_qsl(url.query)), json.loads(body or "null"))
-        is_write = self.command != "GET"
+        is_write = self.command != "GET" and "dryRun" not in call.query
         with proxy.one_write if is_write else contextlib.nullcontext():
             proxy.calls.append(call)
             if answer := proxy.before(call):

@@ -25,10 +25,12 @@ OPERATOR, PAUSER = "operator", "pauser"
 CHAIN = {"api": 3, "web": 2}
 STOPPED = {"api": 0, "web": 0}
 RECORD = "kubesynth/maintenance"
+COPY = "kubesynth/maintenance-copy"
 SCALED = ("Deployment", "StatefulSet")
 API_VERSIONS = {
     **dict.fromkeys(("Service", "Pod", "ConfigMap", "PersistentVolumeClaim"), "api/v1"),
     "ResourceQuota": "api/v1",
+    "Lease": "apis/coordination.k8s.io/v1",
     "EndpointSlice": "apis/discovery.k8s.io/v1",
     **dict.fromkeys((*SCALED, "DaemonSet", "ReplicaSet"), "apis/apps/v1"),
     **dict.fromkeys(("Job", "CronJob"), "apis/batch/v1"),
@@ -45,11 +47,13 @@ def documented_role(with_optional=False):
     return role | {"rules": role["rules"] + optional["rules"] * with_optional}
 
 
-def grant(cluster, user, verbs=None, with_optional=False):
-    """Gives `user` the documented role, or only its `verbs`."""
+def grant(cluster, user, verbs=None, with_optional=False, on_leases=None):
+    """Gives `user` the documented role, or only its `verbs`, and only `on_leases` on those."""
     role = documented_role(with_optional) | {"metadata": {"name": user}}
     for rule in role["rules"]:
-        rule["verbs"] = [verb for verb in rule["verbs"] if verbs is None or verb in verbs]
+        kept = on_leases if on_leases is not None and rule["resources"] == ["leases"] else verbs
+        rule["verbs"] = [verb for verb in rule["verbs"] if kept is None or verb in kept]
+    role["rules"] = [rule for rule in role["rules"] if rule["verbs"]]
     cluster.apply(role)
     cluster.kubectl("create", "clusterrolebinding", user, "--clusterrole", user, "--user", user)
     wait_until(
@@ -131,6 +135,19 @@ class Site:
             if RECORD in item["metadata"].get("annotations", {})
         }
 
+    def copies(self):
+        """The record in each Lease, by the name of the object that it is for."""
+        return {
+            item["spec"]["holderIdentity"].partition("/")[2]: json.loads(
+                item["metadata"]["annotations"][RECORD]
+            )
+            for item in self.items("Lease")
+        }
+
+    def strip(self, kind, name):
+        """Removes its annotations, as a rewrite does."""
+        self.call("PATCH", kind, name, {"metadata": {"annotations": {RECORD: None, COPY: None}}})
+
     def pods(self):
         """The app label of each pod."""
         return sorted(pod["metadata"]["labels"]["app"] for pod in self.items("Pod"))
@@ -149,7 +166,8 @@ class Site:
         self.proxy.before = before
 
     def written(self):
-        return [call.name for call in self.proxy.writes]
+        """Leaves out the Leases."""
+        return [call.name for call in self.proxy.writes if "/leases" not in call.path]
 
     def kubesynth(self, *args, status=0, user=OPERATOR, stdin=""):
         """All that the command printed, run in this process, once it has ended with `status`."""
@@ -231,9 +249,10 @@ class Site:
     def clear(self):
         """Deletes the workloads of every namespace, since the examples bring their own."""
         at_once = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
-        for kind in (*SCALED, "CronJob", "DaemonSet", "Job", "Pod"):
+        for kind in (*SCALED, "CronJob", "DaemonSet", "Job", "Pod", "Lease"):
             root, plural = f"/{API_VERSIONS[kind]}", f"{kind.lower()}s"
-            items = self.cluster.request("GET", f"{root}/{plural}").json()["items"]
+            ours = {"labelSelector": COPY} if kind == "Lease" else {}
+            items = self.cluster.request("GET", f"{root}/{plural}", **ours).json()["items"]
             for namespace in {item["metadata"]["namespace"] for item in items}:
                 path = f"{root}/namespaces/{namespace}/{plural}"
-                self.cluster.request("DELETE", path, **at_once).raise_for_status()
+                self.cluster.request("DELETE", path, **at_once, **ours).raise_for_status()

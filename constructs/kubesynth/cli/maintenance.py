@@ -45,6 +45,10 @@ Exclude = Annotated[
         help="Leave a workload as it is: web, shop/web, deployment/shop/web, shop/*. Repeatable.",
     ),
 ]
+Accept = Annotated[
+    list[str] | None,
+    typer.Option(metavar="WORKLOAD", help="Succeed although this workload may run. Repeatable."),
+]
 
 
 @app.command()
@@ -65,12 +69,12 @@ def shutdown(
         typer.Option("--pause-controllers", help="Pause Argo CD, Flux and KEDA until startup."),
     ] = False,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Fail if a client still runs, or may be started again.")
-    ] = False,
-    accept: Annotated[
-        list[str] | None,
-        typer.Option(metavar="WORKLOAD", help="Don't let this workload fail --strict. Repeatable."),
-    ] = None,
+        bool,
+        typer.Option(
+            "--strict/--no-strict", help="Fail if a client still runs, or may be started again."
+        ),
+    ] = True,
+    accept: Accept = None,
     allow_cycles: Annotated[
         bool, typer.Option("--allow-cycles", help="Stop workloads that wait for each other.")
     ] = False,
@@ -138,16 +142,22 @@ def status(
     namespace: Namespace = None,
     context: ContextOption = None,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Fail if a held workload runs, or a pause has ended.")
+        bool,
+        typer.Option(
+            "--strict",
+            help="Also fail with no SERVICE, or with one that is in use and not held.",
+        ),
     ] = False,
+    accept: Accept = None,
     output_format: TableFormatOption = TableFormat.TABLE,
     cluster_domain: ClusterDomainOption = CLUSTER_DOMAIN,
 ) -> None:
-    """List what is held, for SERVICE or for anything, and the saved counts."""
+    """List what is held, and fail if SERVICE is held and a client of it runs."""
     from kubesynth.maintenance.status import show_status
 
     target = _target(services, namespace, context, cluster_domain)
-    show_status(target, as_json=output_format is TableFormat.JSON, strict=strict)
+    as_json = output_format is TableFormat.JSON
+    show_status(target, as_json=as_json, strict=strict, accept=accept or [])
 
 
 def _target(

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from kubesynth.errors import OperationError
 from kubesynth.graph.checks import other_cluster_domain, stray_annotations
 from kubesynth.graph.clients.scan import suspected_clients
 from kubesynth.graph.model import Graph
@@ -11,6 +12,7 @@ from kubesynth.graph.objects import Json, Ref
 from kubesynth.graph.render import identify
 from kubesynth.graph.workloads import Workload
 from kubesynth.maintenance.record import HOLDABLE_KINDS, size
+from kubesynth.maintenance.wording import listed
 from kubesynth.wait_for.grammar import ANNOTATION, MalformedAnnotation
 
 _WAYS_TO_STOP = {
@@ -67,6 +69,12 @@ def running_clients(
         for ref, client in sorted(found.items())
         if ref not in stopping and _runs(graph.workloads[ref])
     ]
+
+
+def require_quiet(reasons: dict[Ref, str], accepted: Collection[Ref]) -> None:
+    if unsafe := {ref: reason for ref, reason in reasons.items() if ref not in accepted}:
+        title = "The service may still be in use; see to these, or --accept them:"
+        raise OperationError(listed(title, unsafe))
 
 
 def why_unstoppable(ref: Ref) -> str:

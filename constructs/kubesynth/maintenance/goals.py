@@ -33,13 +33,17 @@ class Goal(Protocol):
 class Stopped:
     steps: Mapping[Ref, Step]
     allow_rollouts: bool
+    # For each StatefulSet under a rival, why it must not have whenScaled: Delete.
+    threats: Mapping[Ref, str]
 
     def begin(self, resource: Resource) -> Json | None:
-        # The plan has checked this too, but someone may have paused a rollout since.
+        # The plan has checked these too, but someone may have changed the workload since.
         if not self.allow_rollouts and (reason := halted_rollout(resource)):
             raise OperationError(reason)
+        if resource.ref in self.threats and record.would_delete_claims(resource):
+            raise OperationError(self.threats[resource.ref])
         step = self.steps[resource.ref]
-        return record.hold(resource, step.services, step.paused)
+        return record.hold(resource, step.services, step.paused) or {}
 
     def state(self, ref: Ref, tracker: Tracker) -> State:
         resource = tracker.get(ref)
@@ -61,6 +65,7 @@ class Stopped:
 
 @dataclass(frozen=True)
 class Started:
+    steps: Mapping[Ref, Step]
     services: Collection[str]
 
     def begin(self, resource: Resource) -> Json | None:
@@ -76,6 +81,11 @@ class Started:
         if found and found.held_for:
             return State(f"stays held for {joined(found.held_for)}", True)
         wanted, ready = record.size(resource), resource.status.get("readyReplicas", 0)
+        if wanted == 0 and not found and (planned := self.steps[ref].sizes[1]):
+            saved = record.describe_size(resource, planned)
+            raise OperationError(
+                f"its record has been removed; restore it by hand (saved: {saved})"
+            )
         if wanted == 0:
             return State(f"stays {record.describe_size(resource, 0)}", True)
         if ref.kind == "CronJob":

@@ -83,6 +83,11 @@ def read_record(resource: Resource) -> Record | None:
     return record
 
 
+def may_be_held_for(resource: Resource, services: Collection[str]) -> bool:
+    """Also tells of a record that can't be read."""
+    return any(f'"{name}"' in (resource.annotations.get(RECORD) or "") for name in services)
+
+
 def size_to_restore(resource: Resource) -> int:
     """If someone scaled a held workload, the larger count wins, so that no capacity is lost."""
     record = read_record(resource)
@@ -154,7 +159,7 @@ def unreadable(text: str, repair: str) -> UnreadableRecord:
         )
     return UnreadableRecord(
         f"its {RECORD} record is damaged ({text!r:.200}); {repair} by hand, then remove "
-        "that annotation"
+        "that annotation, and delete the Lease that has its copy"
     )
 
 

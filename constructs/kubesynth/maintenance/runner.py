@@ -1,19 +1,20 @@
 """Carries out a plan: independent workloads side by side, the others in order."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from graphlib import TopologicalSorter
 from queue import Empty, SimpleQueue
 
 from kubesynth.errors import OperationError
-from kubesynth.graph.cluster import PARALLEL_WRITES, Cluster, Listing
+from kubesynth.graph.cluster import PARALLEL_WRITES, Cluster
 from kubesynth.graph.objects import Ref, Resource
 from kubesynth.maintenance.goals import Goal
 from kubesynth.maintenance.progress import Progress
+from kubesynth.maintenance.store import Change
 from kubesynth.maintenance.tracker import Task, Tracker
-from kubesynth.maintenance.writing import Change, write
+from kubesynth.maintenance.view import View
 
 
 class Runner:
@@ -22,12 +23,13 @@ class Runner:
     def __init__(
         self,
         cluster: Cluster,
-        listings: Iterable[Listing],
+        view: View,
         goal: Goal,
         after: Mapping[Ref, list[Ref]],
         progress: Progress,
     ) -> None:
         self._cluster = cluster
+        self._store = view.store
         self._goal = goal
         self._after = after
         self._progress = progress
@@ -39,7 +41,7 @@ class Runner:
         self._waiting: dict[Ref, str] = {}
         self._done: set[Ref] = set()
         self._failures: dict[Ref, str] = {}
-        self._tracker = Tracker(listings, self._check)
+        self._tracker = Tracker(view.listings, self._check)
 
     def run(self, deadline: float) -> dict[Ref, str]:
         """Returns the workloads that did not reach the goal, each with the reason."""
@@ -84,7 +86,7 @@ class Runner:
 
         self._writing.add(ref)
         future = self._writers.submit(
-            write, self._cluster, self._tracker.get(ref), change, self._deadline
+            self._store.write, self._cluster, ref, self._tracker.get(ref), change, self._deadline
         )
         future.add_done_callback(lambda result: self._tasks.put(lambda: written(result)))
 

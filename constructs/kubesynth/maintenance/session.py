@@ -18,13 +18,13 @@ from kubesynth.maintenance.holds import held_services
 from kubesynth.maintenance.plan import Plan
 from kubesynth.maintenance.progress import show_progress
 from kubesynth.maintenance.runner import Runner
+from kubesynth.maintenance.store import Change
 from kubesynth.maintenance.target import Target, resolve_services
 from kubesynth.maintenance.view import read_view
 from kubesynth.maintenance.wording import say, wrapping_errors
-from kubesynth.maintenance.writing import Change, write
 
 JSON_VERSION = 1
-RESUME = "Saved counts are kept on the workloads. Run the same command again to go on"
+RESUME = "Saved counts are kept in the cluster. Run the same command again to go on"
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Session:
 
     def run(self, plan: Plan, goal: Goal) -> Shortfall:
         with _interruptible(), show_progress(len(plan.steps)) as progress:
-            runner = Runner(self.cluster, self.view.listings, goal, plan.after, progress)
+            runner = Runner(self.cluster, self.view, goal, plan.after, progress)
             reasons = runner.run(self._deadline)
         diagnosis = Diagnosis(self.cluster, self.view.graph)
         for ref in runner.timed_out:
@@ -97,7 +97,7 @@ class Session:
             try:
                 with _interruptible():
                     resource = self.view.controllers.objects[ref]
-                    write(self.cluster, resource, change, self._deadline)
+                    self.view.store.write(self.cluster, ref, resource, change, self._deadline)
             except OperationError as error:
                 return {ref: str(error)}
             say(f"{ref}: {plan.controllers[ref]}: done")

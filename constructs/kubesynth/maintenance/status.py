@@ -1,42 +1,56 @@
 """`kubesynth maintenance status`: what is held, and whether it has stayed down."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from kubesynth.errors import OperationError
 from kubesynth.graph.cluster import Cluster
 from kubesynth.graph.kubeconfig import load_connection
 from kubesynth.graph.objects import Json
 from kubesynth.graph.render import identify
-from kubesynth.maintenance.clients import Client, running_clients
-from kubesynth.maintenance.holds import Hold, controller_holds, held_services, workload_holds
-from kubesynth.maintenance.target import Target, resolve_services
+from kubesynth.maintenance.clients import Client, require_quiet, running_clients
+from kubesynth.maintenance.controllers.rivals import find_rivals, may_start_again
+from kubesynth.maintenance.holds import (
+    Hold,
+    controller_holds,
+    doubt_of_holds,
+    held_services,
+    workload_holds,
+)
+from kubesynth.maintenance.record import may_be_held_for
+from kubesynth.maintenance.target import Target, resolve_services, select
 from kubesynth.maintenance.view import View, read_view
-from kubesynth.maintenance.wording import joined, listed, say, wrapping_errors
+from kubesynth.maintenance.wording import joined, say, wrapping_errors
 
 JSON_VERSION = 1
 
 
 @wrapping_errors()
-def show_status(target: Target, *, as_json: bool, strict: bool) -> None:
+def show_status(target: Target, *, as_json: bool, strict: bool, accept: Sequence[str]) -> None:
     cluster = Cluster(load_connection(target.context))
     view = read_view(cluster, target.cluster_domain, find_clients=bool(target.hosts))
     held = held_services(view)
     services = resolve_services(target, cluster, view.graph, held)
     dependents = {ref for service in services for ref in view.graph.dependents(service)}
+    accepted = select(view.graph, accept, "--accept")
+    resources = {ref: each.resource for ref, each in view.graph.workloads.items()}
+    resources |= view.controllers.objects
 
     def chosen(holds: Iterable[Hold]) -> list[Hold]:
         return [
             hold
             for hold in holds
             if not target.hosts
-            or any(name in services for name in hold.services)
+            or may_be_held_for(resources[hold.ref], services)
             or (hold.record is None and hold.ref in dependents)
         ]
 
     workloads, controllers = chosen(workload_holds(view)), chosen(controller_holds(view))
     clients = _unheld_clients(view, services, workloads) if target.hosts else []
     holds = workloads + controllers
+    stopped = [resources[hold.ref] for hold in workloads if target.hosts and hold.is_held]
+    rivals = find_rivals(stopped, view.controllers, view.context)
+    doubt = doubt_of_holds(view, services if target.hosts else ())
     if as_json:
         report = {
             "version": JSON_VERSION,
@@ -45,15 +59,24 @@ def show_status(target: Target, *, as_json: bool, strict: bool) -> None:
         }
         if target.hosts:
             report["stillRunning"] = [client.as_json() for client in clients]
+            report["rivals"] = [rival.as_json(refs) for rival, refs in rivals.items()]
         print(json.dumps(report, indent=2))
     else:
         nothing = f"Nothing is held for {joined(services)}." if target.hosts else "Nothing is held."
+        nothing = "No hold can be seen." if doubt else nothing
         print(f"Cluster: {cluster.name}\n{_as_table(holds) if holds else nothing}")
-        say(*map(str, clients))
-    if strict and (broken := {hold.ref: hold.detail for hold in holds if hold.is_broken}):
-        raise OperationError(listed("--strict: held, and yet at work:", broken))
+        say(*may_start_again(rivals), *map(str, clients))
     if unreadable := [hold.ref for hold in holds if hold.record is None]:
         raise OperationError(f"a record can't be read, on {joined(unreadable)}")
+    if doubt:
+        raise OperationError(f"More may be held: {doubt}")
+    if strict or (target.hosts and any(hold.is_held for hold in holds)):
+        reasons = {ref: "may be started again" for refs in rivals.values() for ref in refs}
+        reasons |= {client.ref: "still running" for client in clients}
+        for hold in holds:
+            if hold.is_broken or (target.hosts and hold.state == "starting"):
+                reasons[hold.ref] = hold.detail
+        require_quiet(reasons, accepted)
 
 
 def _unheld_clients(view: View, services: list[str], holds: list[Hold]) -> list[Client]:

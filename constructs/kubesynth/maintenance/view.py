@@ -7,6 +7,7 @@ from kubesynth.graph.live import read_config_maps, read_whole_pods
 from kubesynth.graph.model import Graph
 from kubesynth.maintenance.controllers.finding import Controllers
 from kubesynth.maintenance.controllers.switches import SWITCHES
+from kubesynth.maintenance.store import Store, read_store
 
 
 @dataclass(frozen=True)
@@ -17,17 +18,21 @@ class View:
     listings: list[Listing] = field(default_factory=list)
     # The namespaces whose ConfigMaps the scan for clients had to do without.
     unscanned: list[str] = field(default_factory=list)
+    store: Store = field(default_factory=Store)
 
 
 def read_view(cluster: Cluster, cluster_domain: str, *, find_clients: bool) -> View:
     """Of all that it reads, only GRAPH_KINDS must be allowed."""
     listings = cluster.snapshot(GRAPH_KINDS)
     optional = cluster.snapshot_if_allowed((*SWITCHES, "HorizontalPodAutoscaler"))
-    controllers = Controllers(resources_of(optional.listings), optional.unread)
-    resources = resources_of(listings)
+    resources, others = resources_of(listings), resources_of(optional.listings)
+    store = read_store(cluster, {each.ref for each in (*resources, *others)})
+    resources = list(map(store.recover, resources))
+    controllers = Controllers(map(store.recover, others), optional.unread)
     unscanned: list[str] = []
     if find_clients:
         resources += read_whole_pods(cluster, resources)
         config_maps, unscanned = read_config_maps(cluster, resources)
         resources += config_maps
-    return View(Graph(resources, cluster_domain), controllers, cluster.context, listings, unscanned)
+    graph = Graph(resources, cluster_domain)
+    return View(graph, controllers, cluster.context, listings, unscanned, store)

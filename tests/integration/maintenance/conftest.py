@@ -12,7 +12,7 @@ NUMBERS = itertools.count()
 @pytest.fixture(scope="package")
 def cluster(tmp_path_factory):
     """OPERATOR has the documented role, and PAUSER has the optional one too."""
-    users = (OPERATOR, PAUSER, "lister", "watcher", "nobody")
+    users = (OPERATOR, PAUSER, "lister", "watcher", "nobody", "leaseless", "undeleting")
     folder = tmp_path_factory.mktemp("cluster")
     with Cluster(folder, controllers=True, ready_pods=True, users=users) as cluster:
         grant(cluster, OPERATOR)

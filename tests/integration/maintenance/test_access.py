@@ -3,10 +3,12 @@
 import json
 
 from tests.rig.api_proxy import Drop
-from tests.rig.maintenance_site import CHAIN, grant
+from tests.rig.maintenance_site import CHAIN, COPY, STOPPED, grant
 from tests.rig.processes import LOOPBACK, free_port, wait_until
 from tests.support import ROOT, run_cli
 from tests.support.graph_objects import workload
+
+LEASE_VERBS = ["get", "list", "create", "patch", "delete"]
 
 
 def test_each_reason_for_doing_nothing_has_its_own_message(site, tmp_path):
@@ -31,13 +33,41 @@ def test_each_reason_for_doing_nothing_has_its_own_message(site, tmp_path):
 
 def test_lesser_roles_can_look_but_change_nothing(site):
     grant(site.cluster, "lister", ["list"])
-    grant(site.cluster, "watcher", ["list", "watch"])
+    grant(site.cluster, "watcher", ["list", "watch"], on_leases=LEASE_VERBS)
+    grant(site.cluster, "undeleting", on_leases=LEASE_VERBS[:-1])
     site.deploy_chain()
     site.shutdown("--dry-run", user="lister")
     assert site.states(user="lister") == {}
-    assert "Forbidden: you may not watch" in site.shutdown(user="lister", status=1)
+    assert "Forbidden: you may not create Lease" in site.shutdown(user="lister", status=1)
+    assert "Forbidden: you may not delete Lease" in site.shutdown(user="undeleting", status=1)
+    assert site.proxy.writes == []
     assert "Forbidden: you may not patch Deployment" in site.shutdown(user="watcher", status=1)
-    assert site.sizes() == CHAIN
+    assert (site.sizes(), site.copies()) == (CHAIN, {})
+
+
+def test_with_no_rights_on_leases_a_hold_can_be_ended_and_none_can_be_made(site):
+    grant(site.cluster, "leaseless", on_leases=[])
+    blind, doubt = {"user": "leaseless"}, "you may not list leases"
+    site.deploy_chain()
+    assert doubt in site.shutdown(**blind, status=1)
+    assert site.proxy.writes == []
+
+    site.shutdown()
+    site.strip("Deployment", "web")
+    assert doubt in site.kubesynth("maintenance", "status", site.db, **blind, status=1)
+    assert doubt in site.startup(**blind, status=1)
+    assert site.sizes() == {"api": 3, "web": 0}
+    assert "Nothing is held" not in site.startup(**blind, status=1)
+    site.startup()
+    assert (site.sizes(), site.copies()) == (CHAIN, {})
+
+    # As a release before 0.3.0 leaves it.
+    site.shutdown()
+    site.call("DELETE", "Lease")
+    for name in STOPPED:
+        site.call("PATCH", "Deployment", name, {"metadata": {"annotations": {COPY: None}}})
+    assert f"warning: {doubt}" in site.startup(**blind)
+    assert (site.sizes(), site.records()) == (CHAIN, {})
 
 
 def test_it_outlasts_a_lost_answer_throttling_and_expired_watches(site):
@@ -60,6 +90,9 @@ def test_it_outlasts_a_lost_answer_throttling_and_expired_watches(site):
     site.shutdown()
     assert site.written() == ["web", "api"]
     assert {name: record["replicas"] for name, record in site.records().items()} == CHAIN
+    assert site.copies() == site.records()
+    site.startup()
+    assert (site.sizes(), site.records(), site.copies()) == (CHAIN, {}, {})
 
 
 def test_the_example_live_and_as_kubectl_prints_it(site):

@@ -8,6 +8,7 @@ import pytest
 from tests.rig.maintenance_site import PAUSER, with_claims
 from tests.rig.processes import wait_until
 from tests.support import controller_objects as objects
+from tests.support import run_cli
 from tests.support.controller_objects import CONTROLLER_VERSIONS, applied_by, tracked_by
 from tests.support.graph_objects import owned_by, workload
 
@@ -108,7 +109,7 @@ def test_they_are_paused_first_parents_before_children_and_resumed_last(site):
 
 def test_the_printed_commands_do_the_same_and_that_pause_is_never_lifted(site):
     before = deploy_all_kinds(site)
-    output = site.shutdown("--dry-run", "--exclude=queue", "--strict", user=PAUSER, status=1)
+    output = site.shutdown("--dry-run", "--exclude=queue", user=PAUSER, status=1)
     assert f"Application {site.namespace}/shop: Argo CD may start Deployment" in output
     assert "api: may be started again" in output
     lines = map(str.strip, site.shutdown(user=PAUSER, status=1).splitlines())
@@ -140,13 +141,81 @@ def test_a_pause_lasts_until_the_last_hold_under_it_ends(site, second_flags):
 def test_a_kill_after_any_write_leaves_no_pause_behind(site):
     deploy_two_under_flux(site)
     before = settings(site)
-    for command, count in [("shutdown", 1), ("shutdown", 2), *(("startup", n) for n in (1, 2, 3))]:
-        if command == "startup":
-            site.shutdown(FLAG, user=PAUSER)
-        site.kill_after(count, command, *[FLAG] * (command == "shutdown"), user=PAUSER)
-        assert is_suspended(site) == (count < 3)
-        site.kubesynth("maintenance", "startup", "--all", "--yes", user=PAUSER)
-        assert (settings(site), site.sizes()["api"], site.records()) == (before, 1, {})
+    # Each object and its Lease, and in a startup the workload once more.
+    for command, writes in (("shutdown", 4), ("startup", 5)):
+        for count in range(1, writes + 1):
+            if command == "startup":
+                site.shutdown(FLAG, user=PAUSER)
+            site.kill_after(count, command, *[FLAG] * (command == "shutdown"), user=PAUSER)
+            assert is_suspended(site) == (count > 1 if command == "shutdown" else count < 4)
+            site.strip("Kustomization", "apps")
+            site.kubesynth("maintenance", "startup", "--all", "--yes", user=PAUSER)
+            assert (settings(site), site.sizes()["api"]) == (before, 1)
+            assert (site.records(), site.copies()) == ({}, {})
+
+
+def test_a_pause_outlasts_a_kubectl_replace(site, tmp_path):
+    deploy_two_under_flux(site)
+    site.shutdown(FLAG, user=PAUSER)
+    for suspend, status in ((None, 1), (True, 0)):
+        manifest = tmp_path / "apps.json"
+        meta = {"namespace": site.namespace}
+        manifest.write_text(json.dumps(objects.kustomization("apps", meta, suspend=suspend)))
+        site.cluster.kubectl("replace", "--filename", manifest)
+        site.kubesynth("maintenance", "status", site.db, user=PAUSER, status=status)
+    site.startup(user=PAUSER)
+    assert (is_suspended(site), site.copies()) == (False, {})
+
+
+def as_admin(site, *args):
+    env = {"KUBECONFIG": str(site.cluster.kubeconfig)}
+    result = run_cli("maintenance", *args, "--yes", env=env)
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("second_flags", [[FLAG], []])
+@pytest.mark.parametrize("moment", ["kubesynth-kustomization-apps", "apps"])
+def test_two_startups_at_once_leave_nothing_suspended(site, second_flags, moment):
+    """The second runs from end to end, after the first has decided to keep the pause for it."""
+    deploy_two_under_flux(site)
+    site.shutdown(FLAG, user=PAUSER)
+    site.shutdown(*second_flags, of="smtp.example.com", user=PAUSER)
+    site.once(moment, lambda: as_admin(site, "startup", "smtp.example.com"))
+    site.startup(user=PAUSER)
+    assert (is_suspended(site), site.sizes()) == (False, {"api": 1, "mailer": 1})
+    assert (pauses(site), site.copies()) == ({}, {})
+
+
+def test_a_shutdown_that_counts_on_a_pause_as_it_ends_keeps_it_or_is_told_of(site):
+    deploy_two_under_flux(site)
+    site.shutdown(FLAG, user=PAUSER)
+    site.once("apps", lambda: as_admin(site, "shutdown", "smtp.example.com"))
+    assert "apps: was resumed just as a shutdown held" in site.startup(user=PAUSER, status=1)
+
+    site.startup(of="smtp.example.com", user=PAUSER)
+    site.shutdown(FLAG, user=PAUSER)
+    site.once("apps", lambda: as_admin(site, "shutdown", "smtp.example.com", FLAG))
+    site.startup(user=PAUSER)
+    assert (is_suspended(site), pauses(site)) == (True, {"apps": ["smtp.example.com"]})
+
+
+def test_a_sync_that_begins_just_before_the_pause_costs_no_claim(site):
+    meta = tracked_by("shop", "queue", "apps/StatefulSet", site.namespace)
+    queue = with_claims(workload("queue", "db:80", "StatefulSet", meta=meta))
+    site.deploy(objects.application("shop", automated=AUTOMATED), queue)
+
+    def set_operation(operation):
+        site.call("PATCH", "Application", "shop", {"operation": operation})
+
+    site.once("shop", lambda: set_operation({"sync": {}}))
+    assert "queue: has whenScaled: Delete" in site.shutdown(FLAG, user=PAUSER, status=1)
+    assert (site.written(), site.sizes()) == (["shop"], {"queue": 1})
+
+    set_operation(None)
+    site.shutdown(FLAG, user=PAUSER)
+    set_operation({"sync": {}})
+    output = site.kubesynth("maintenance", "status", site.db, user=PAUSER, status=1)
+    assert "syncing: a sync is under way" in output
 
 
 def test_a_pause_outlasts_a_failed_or_partial_startup(site):
@@ -173,11 +242,12 @@ def test_without_the_optional_role_nothing_is_done_in_silence(site):
     assert "you may not list kustomizations" in site.shutdown(FLAG, status=1)
     assert site.written() == []
     command = f"kubectl --context test -n {site.namespace} patch kustomizations.kustomize"
-    assert command in site.shutdown()
+    assert command in site.shutdown(status=1)
     assert "apps: if it is paused, it stays so" in site.startup()
 
     site.shutdown(FLAG, user=PAUSER)
     assert "its controller was paused, and can't be resumed" in site.startup(status=1)
     assert (site.sizes()["api"], is_suspended(site)) == (1, True)
+    assert "apps: stays paused, since you may not list" in site.startup(status=1)
     site.startup(user=PAUSER)
     assert not is_suspended(site)

@@ -8,8 +8,9 @@ from tests.support.graph_objects import service, workload
 
 RUNNING = {"api": 3, "web": 2, "idle": 0, "report": "scheduled"}
 STOPPED = {"api": 0, "web": 0, "idle": 0, "report": "suspended"}
-SHUTDOWN_WRITES = 4
-STARTUP_WRITES = 6  # api and web get a second one, when they are ready
+KINDS = {"api": "StatefulSet", "web": "Deployment", "idle": "Deployment", "report": "CronJob"}
+SHUTDOWN_WRITES = 8  # each workload and its Lease
+STARTUP_WRITES = 10  # api and web get one more, when they are ready
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,7 @@ def site(cluster):
 
 def kill_after(site, command, count):
     site.kill_after(count, command)
-    records = site.records()
+    records = site.copies()  # which a rewrite would leave
     for name, size in site.sizes().items():
         saved = records.get(name, {})
         assert RUNNING[name] in (size, saved.get("replicas")) or saved["suspend"] is False
@@ -43,6 +44,7 @@ def kill_after(site, command, count):
 
 def assert_restored(site):
     assert (site.sizes(), site.records(), site.is_ready()) == (RUNNING, {}, True)
+    assert site.copies() == {}
     assert (site.claims(), site.when_scaled("api")) == (site.first_claims, "Delete")
 
 
@@ -53,7 +55,10 @@ def test_a_killed_shutdown_can_be_finished_or_undone(site, count, next_command):
     if next_command == "shutdown":
         site.shutdown()
         assert (site.sizes(), site.pods()) == (STOPPED, [])
-        assert count + len(site.written()) == SHUTDOWN_WRITES
+        assert count + len(site.proxy.writes) == SHUTDOWN_WRITES
+    else:
+        for name, kind in KINDS.items():
+            site.strip(kind, name)
     site.startup()
     assert_restored(site)
 
@@ -67,5 +72,6 @@ def test_a_killed_startup_can_be_undone_or_finished(site, count):
 
     kill_after(site, "startup", count)
     site.startup()
-    assert count + len(site.written()) == STARTUP_WRITES
+    # A workload whose Lease is left gets its last patch again, if that had removed its record.
+    assert 0 <= count + len(site.proxy.writes) - STARTUP_WRITES <= 2
     assert_restored(site)

@@ -20,22 +20,40 @@ def test_a_deleted_workload_does_not_stop_the_rest(site, command, first, left):
     site.once(first, lambda: site.call("DELETE", "Deployment", first))
     assert f"{first}: deleted" in getattr(site, command)()
     assert list(site.sizes().values()) == [left]
+    assert first not in site.copies()
 
 
-def test_a_count_that_changes_after_the_plan_is_the_one_saved(site):
+def test_startup_deletes_the_lease_of_a_workload_that_is_gone(site):
+    site.deploy(workload("api", "db:80,cache:80"))
+    cache = f"cache.{site.namespace}"
+    site.shutdown(cache)
+    site.call("DELETE", "Deployment", "api")
+    assert "api has been deleted" in site.startup("--dry-run")
+    site.startup()
+    assert site.copies()["api"]["heldFor"] == [cache]
+    site.kubesynth("maintenance", "startup", "--all")
+    assert site.copies() == {}
+
+
+@pytest.mark.parametrize("count", [1, 5])
+def test_a_count_that_changes_after_the_plan_is_the_one_saved(site, count):
     site.deploy_chain()
-    site.once("api", lambda: site.scale("api", 5))
+    site.once("api", lambda: site.scale("api", count))
     site.shutdown()
-    assert site.records()["api"]["replicas"] == 5
+    assert site.records()["api"]["replicas"] == site.copies()["api"]["replicas"] == count
 
 
-def test_two_shutdowns_at_once_both_keep_their_hold(site):
+def test_two_runs_at_once_keep_and_end_both_holds(site):
     site.deploy(workload("api", "db:80,db.example.com:80", replicas=2))
     admin = {"KUBECONFIG": str(site.cluster.kubeconfig)}
     site.once("api", lambda: run_cli("maintenance", "shutdown", "db.example.com", "-y", env=admin))
     site.shutdown()
     record = site.records()["api"]
     assert (record["replicas"], record["heldFor"]) == (2, ["db.example.com", site.db])
+
+    site.once("api", lambda: run_cli("maintenance", "startup", "db.example.com", "-y", env=admin))
+    site.startup()
+    assert (site.sizes(), site.records(), site.copies()) == ({"api": 2}, {}, {})
 
 
 def test_scaling_a_held_workload_by_hand_loses_no_count(site):
@@ -61,6 +79,20 @@ def test_a_record_that_a_rollback_brings_back_changes_no_count(site):
     assert site.states() == {"api": "starting"}
     site.startup()
     assert (site.sizes(), site.records()) == ({"api": 1}, {})
+
+
+def test_a_rollback_during_a_hold_brings_back_an_older_record_in_vain(site):
+    old = (
+        '{"version":1,"replicas":1,"heldFor":[],"startingFor":"x.y","since":"2020-03-01T02:00:00Z"}'
+    )
+    site.deploy(workload("api", "db:80", meta={"annotations": {RECORD: old}}, replicas=3))
+    site.cluster.kubectl("-n", site.namespace, "rollout", "restart", "deployment/api")
+    wait_until(site.is_ready, "the rollout")
+    site.shutdown()
+    site.cluster.kubectl("-n", site.namespace, "rollout", "undo", "deployment/api")
+    assert site.records() == {"api": json.loads(old)}
+    site.startup()
+    assert (site.sizes(), site.records(), site.copies()) == ({"api": 3}, {}, {})
 
 
 def test_an_autoscaler_stands_still_during_the_hold(site):
@@ -103,6 +135,7 @@ def test_a_stored_version_1_record_is_restored_and_an_unknown_version_is_left_wh
     assert "has version 3" in site.shutdown(of="db.example.com", status=1)
     assert site.written() == []
 
+    assert "would not be complete" in site.startup("--dry-run", of="db.example.com", status=1)
     assert "has version 3" in site.startup(of="db.example.com", status=1)
     assert site.sizes() == {"old": 3, "new": 0, "running": 1}
     assert site.call("GET", "Deployment", "new")["metadata"]["annotations"][RECORD] == new

@@ -69,7 +69,7 @@ def test_it_matches_by_identity_and_names_what_it_cannot_stop(site):
         workload("import", "db:80", "Job"),
         workload("bare", "db:80", "Pod"),
     )
-    output = site.shutdown()
+    output = site.shutdown(status=1)
     assert site.sizes() == {"short": 0, "full": 0, "prefixed": 1, "suffixed": 1, "external": 1}
     for kind, name in (("DaemonSet", "agent"), ("Job", "import"), ("Pod", "bare")):
         assert f"Still running: {kind} {site.namespace}/{name} (can't be stopped" in output

@@ -43,17 +43,20 @@ def status(site, *args, **options):
     return site.kubesynth("maintenance", "status", *args, **options)
 
 
-def test_the_last_lines_name_each_client_that_runs_and_strict_fails(three_services):
+def test_the_last_lines_name_each_client_that_runs_and_that_fails(three_services):
     site = three_services
-    site.shutdown("--dry-run", "--strict", status=1)
-    last_lines = "\n".join(site.shutdown().splitlines()[-2:])
+    site.shutdown("--dry-run", status=1)
+    status(site, site.db)
+    status(site, site.db, "--strict", status=1)
+    last_lines = "\n".join(site.shutdown("--no-strict").splitlines()[-2:])
     assert (still_running(last_lines), stopped(site)) == (["by-env", "via-rw"], ["direct"])
     assert "by-env (suspected: env DB_HOST" in last_lines
-    assert still_running(status(site, site.db)) == ["by-env", "via-rw"]
+    assert still_running(status(site, site.db, status=1)) == ["by-env", "via-rw"]
+    status(site, site.db, "--accept=by-env", "--accept=via-rw")
 
-    site.shutdown("--strict", "--accept=by-env", status=1)
+    site.shutdown("--accept=by-env", status=1)
     site.shutdown("--strict", "--accept=by-env", "--accept=via-rw")
-    assert still_running(site.shutdown("--strict", "--include-suspected")) == []
+    assert still_running(site.shutdown("--include-suspected")) == []
     assert stopped(site) == ["by-env", "direct", "via-rw"]
     site.startup()
     assert stopped(site) == []
@@ -64,14 +67,14 @@ def test_several_services_in_one_plan(three_services):
     names = ("db", "db-rw", "pooler", "-n", site.namespace)
     assert "did you mean" in site.shutdown(*names, "poolr", status=2)
     assert site.written() == []
-    assert still_running(site.shutdown(*names)) == ["by-env"]
+    assert still_running(site.shutdown(*names, status=1)) == ["by-env"]
     assert stopped(site) == ["direct", "via-pooler", "via-rw"]
     table = status(site, f"pooler.{site.namespace}")
     assert ("/via-pooler" in table, "/direct" in table) == (True, False)
 
     site.startup(f"db-rw.{site.namespace}")
     assert stopped(site) == ["via-pooler"]
-    site.shutdown()
+    site.shutdown("--no-strict")
     site.kubesynth("maintenance", "startup", "--all", "--yes")
     assert (stopped(site), site.records()) == ([], {})
     assert "Nothing is held." in site.kubesynth("maintenance", "startup", "--all")
@@ -87,15 +90,15 @@ def test_a_client_with_no_annotation_in_the_whole_cluster_is_found(site):
     site.deploy(settings, api, bare)
 
     assert "you may not list configmaps" in site.shutdown()
-    output = site.shutdown("--strict", user=PAUSER, status=1)
+    output = site.shutdown(user=PAUSER, status=1)
     assert (still_running(output), "hunter2" in output) == (["api"], False)
-    assert still_running(site.shutdown(of="rds.example.com")) == ["bare"]
+    assert still_running(site.shutdown(of="rds.example.com", status=1)) == ["bare"]
 
 
 def test_exclude(site):
     site.deploy_chain()
     assert "'wbe' matches no workload" in site.shutdown("--exclude=wbe", status=2)
-    assert "web (left out by --exclude)" in site.shutdown("--exclude=web", "--strict", status=1)
+    assert "web (left out by --exclude)" in site.shutdown("--exclude=web")
     assert site.sizes() == {"api": 0, "web": 2}
     site.shutdown()
     assert f"Still held: Deployment {site.namespace}/web" in site.startup("--exclude=deploy/web")
@@ -105,14 +108,14 @@ def test_exclude(site):
 def test_json_is_all_that_standard_output_holds(site):
     site.deploy_chain()
     site.create(workload("agent", "db:80", "DaemonSet"))
-    site.shutdown("--dry-run", "--format=json")
+    site.shutdown("--dry-run", "--format=json", "--accept=agent")
     plan = json.loads(site.stdout)
     steps = [[step[key] for key in ("stage", "name", "from", "to")] for step in plan["steps"]]
     assert (plan["result"], steps) == ("planned", [[1, "web", 2, 0], [2, "api", 3, 0]])
     page = (ROOT / "docs/reference/maintenance.md").read_text(encoding="utf-8")
     assert [key for key in (*plan, *plan["steps"][0]) if f"`{key}`" not in page] == []
 
-    site.shutdown("--strict", "--format=json", status=1)
+    site.shutdown("--format=json", status=1)
     report = json.loads(site.stdout)
     assert (report["result"], site.sizes()) == ("failed", STOPPED)
     assert [client["name"] for client in report["stillRunning"]] == ["agent"]
@@ -120,14 +123,15 @@ def test_json_is_all_that_standard_output_holds(site):
     assert (json.loads(site.stdout)["result"], site.sizes()) == ("done", CHAIN)
 
 
-def test_status_strict_fails_if_a_held_workload_runs(site):
+def test_status_fails_if_a_held_workload_runs(site):
     site.deploy_chain()
     site.create(service("cache"))
     site.shutdown()
     status(site, "--strict")
     site.scale("api", 1)
     status(site)
-    assert "api: started while held" in status(site, site.db, "--strict", status=1)
+    status(site, "--strict", status=1)
+    assert "api: started while held" in status(site, site.db, status=1)
     status(site, "cache", "-n", site.namespace, "--strict")
     status(site, f"dv.{site.namespace}", "--strict", status=2)
 
@@ -185,7 +189,7 @@ def test_a_narrow_terminal_gets_lines_that_break_between_words(site):
 
 
 def test_the_guide_runs_as_written(site):
-    """Each command must succeed, and print the lines that the guide shows after it."""
+    """Each command must print the lines that the guide shows after it, and fail if they say so."""
     blocks = fenced_blocks(page_text("maintenance-night.md"))
     commands = sessions("".join(code for language, code in blocks if language == "console"))
     assert len(commands) > 5
@@ -196,7 +200,7 @@ def test_the_guide_runs_as_written(site):
         if program == "kubectl":
             printed = site.cluster.kubectl(*args).stdout
         else:
-            printed = site.kubesynth(*args, user=PAUSER)
+            printed = site.kubesynth(*args, user=PAUSER, status=int("\nerror: " in shown))
         assert set(timeless(shown)) <= set(timeless(printed)), f"{line}\n{printed}"
 
 

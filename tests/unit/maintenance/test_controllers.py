@@ -84,6 +84,53 @@ def test_what_is_still_already_is_neither_named_nor_paused(meta, other):
     assert plan.controllers == {}
 
 
+ROLLING = application_set("s", strategy={"type": "RollingSync"})
+FROM_SET = application("a", owned_by("ApplicationSet", "s"))
+RECONCILING = {"type": "Reconciling", "status": "True", "reason": "Progressing"}
+
+
+@pytest.mark.parametrize("pause_controllers", [False, True])
+@pytest.mark.parametrize(
+    ("others", "unread", "words"),
+    [
+        ([application("a") | {"operation": {"sync": {}}}], {}, "terminate-op shop/a"),
+        ([SYNCING | {"operation": {"sync": {}}}], {}, "terminate-op shop/a"),
+        ([SYNCING | {"status": {"operationState": {"phase": "Terminating"}}}], {}, "under way"),
+        ([FROM_SET, ROLLING], {}, "RollingSync"),
+        ([FROM_SET], {"ApplicationSet": "you may not"}, "can't see whether it starts syncs"),
+        (
+            [
+                application("a"),
+                kustomization("a", suspend=True) | {"status": {"conditions": [RECONCILING]}},
+            ],
+            {},
+            "a reconciliation is under way",
+        ),
+    ],
+)
+def test_what_no_pause_ends_stays_a_rival_and_costs_no_claim(
+    others, unread, words, pause_controllers
+):
+    meta = tracked_by("a", "queue", "apps/StatefulSet")
+    meta |= FLUX if others[-1]["kind"] == "Kustomization" else {}
+    policy = {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}
+    queue = workload("queue", "db:80", "StatefulSet", meta=meta, **policy)
+    plan = shutdown(queue, *others, unread=unread, pause_controllers=pause_controllers)
+    assert words in list(plan.rivals)[-1].advice
+    assert [ref.name for ref in plan.refusals] == ["queue"]
+
+
+def test_a_finished_sync_and_a_plain_application_set_are_still():
+    finished = FROM_SET | {"status": {"operationState": {"phase": "Failed"}}}
+    assert rivals(tracked_by("a", "api"), finished, application_set("s")) == []
+
+
+def test_a_record_cannot_have_startup_set_any_other_field():
+    forged = annotated(RECORD, PAUSED.replace("suspend", "path"))
+    with pytest.raises(UnreadableRecord):
+        resume(Resource(kustomization("a", forged)), ["mysql.dbaas"])
+
+
 def test_keda_pinned_above_zero_stays_a_rival():
     pinned = scaled_object("api", annotated("autoscaling.keda.sh/paused-replicas", "2"))
     [rival] = rivals({}, pinned, pause_controllers=True)

@@ -1,6 +1,7 @@
 import pytest
 
 from kubesynth.errors import InputError
+from kubesynth.maintenance.record import RECORD
 from kubesynth.maintenance.shutdown.planning import Choices, plan_shutdown
 from kubesynth.maintenance.startup.planning import plan_startup
 from kubesynth.maintenance.target import parse_host, select
@@ -42,6 +43,17 @@ def test_the_plan_says_what_is_already_held():
         "1 -> 0 (started while held; saved: 2)",
         "0 already, and stays so after startup",
     ]
+
+
+def test_a_held_workload_that_has_lost_its_wait_is_stopped_again():
+    plan = shutdown(held("a", None, "db.shop", replicas=1), held("b", None, "redis.shop"))
+    assert steps(plan) == ["1. Deployment shop/a 1 -> 0 (started while held; saved: 2)"]
+
+
+def test_a_damaged_record_that_names_the_service_fails_startup():
+    meta = {"annotations": {RECORD: '{"heldFor":["db.shop"]}'}}
+    view = view_of(workload("undeclared", meta=meta, replicas=0))
+    assert [len(plan_startup(view, [each]).refusals) for each in ("db.shop", "b.shop")] == [1, 0]
 
 
 def test_another_apis_statefulset_is_not_scaled():

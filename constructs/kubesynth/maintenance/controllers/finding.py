@@ -50,6 +50,14 @@ class Controllers:
         """Those that manage it, and those that would undo a pause of one of these."""
         return reachable(self._managing(workload), self._parents)
 
+    def managed(self, workloads: Iterable[Resource]) -> dict[Ref, list[Ref]]:
+        """Each object that is over any of `workloads`, parents first, with those."""
+        under = defaultdict(list)
+        for workload in workloads:
+            for ref in self.over(workload):
+                under[ref].append(workload.ref)
+        return {ref: under[ref] for ref in self.parents_first(under)}
+
     def parents_first(self, refs: Collection[Ref]) -> list[Ref]:
         edges = {ref: [each for each in self._parents(ref) if each in refs] for ref in refs}
         return list(TopologicalSorter(prerequisites(refs, edges)).static_order())

@@ -4,12 +4,14 @@ As with a count, one patch sets the record and the pause. A pause with no record
 """
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
 from kubesynth.graph.objects import Json, Resource
 from kubesynth.maintenance.controllers.switches import (
+    PAUSE_PATHS,
     FieldPath,
     Settings,
     as_patch,
@@ -20,7 +22,7 @@ from kubesynth.maintenance.record import RECORD, Stored, timestamp, unreadable
 
 
 class ChangedField(Stored):
-    path: FieldPath = Field(min_length=2)
+    path: FieldPath
     before: Any
     during: Any
 
@@ -34,10 +36,13 @@ class PauseRecord(Stored):
 
 def read_pause(resource: Resource) -> PauseRecord | None:
     text = resource.annotations.get(RECORD)
-    try:
-        return None if text is None else PauseRecord.model_validate_json(text)
-    except ValidationError:
-        raise unreadable(text or "", "resume it") from None
+    if text is None:
+        return None
+    with suppress(ValidationError):
+        record = PauseRecord.model_validate_json(text)
+        if all(field.path in PAUSE_PATHS for field in record.fields):
+            return record
+    raise unreadable(text, "resume it")
 
 
 def changed_fields(resource: Resource) -> list[ChangedField]:

@@ -2,11 +2,14 @@
 
 import json
 import shlex
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from kubesynth.graph.api_kinds import API_KINDS
-from kubesynth.graph.objects import Ref, Resource
+from kubesynth.graph.findings import some_of
+from kubesynth.graph.objects import Json, Ref, Resource
+from kubesynth.graph.render import identify
 from kubesynth.maintenance.controllers.finding import Controllers, controller_name
 from kubesynth.maintenance.controllers.switches import (
     KEDA_PAUSED_COUNT,
@@ -14,6 +17,7 @@ from kubesynth.maintenance.controllers.switches import (
     Settings,
     as_patch,
     to_pause,
+    under_way,
     value_at,
 )
 
@@ -36,8 +40,54 @@ class Rival:
     def sets_whole_spec(self) -> bool:
         return self.ref.kind not in ("ScaledObject", "HorizontalPodAutoscaler")
 
+    def as_json(self, workloads: list[Ref]) -> Json:
+        return (
+            identify(self.ref)
+            | {"pause": self.pause_command or None, "resume": self.resume_command or None}
+            | {"advice": self.advice, "workloads": [identify(ref) for ref in workloads]}
+        )
 
-def other_rivals(workload: Resource, controllers: Controllers) -> Iterator[Rival]:
+
+def find_rivals(
+    workloads: Collection[Resource], controllers: Controllers, context: str
+) -> dict[Rival, list[Ref]]:
+    """Parents first, each with the workloads that it may start."""
+    rivals = defaultdict(list)
+    for ref, managed in controllers.managed(workloads).items():
+        switchable = _switchable_rival(ref, controllers, context)
+        for rival in filter(None, (switchable, *_despite_a_pause(ref, controllers))):
+            rivals[rival] += managed
+    for workload in workloads:
+        for rival in _other_rivals(workload, controllers):
+            rivals[rival].append(workload.ref)
+    return dict(rivals)
+
+
+def may_start_again(rivals: dict[Rival, list[Ref]]) -> list[str]:
+    lines = (f"{some_of(list(map(str, refs)))} (by {each.name})" for each, refs in rivals.items())
+    return [f"May start again: {line}" for line in dict.fromkeys(lines)]
+
+
+def _despite_a_pause(ref: Ref, controllers: Controllers) -> Iterator[Rival]:
+    if (resource := controllers.objects.get(ref)) is None:
+        return
+    product = SWITCHES[ref.kind].product
+    if work := under_way(resource):
+        yield Rival(ref, product, work)
+    if not (owner := resource.controller) or owner.kind != "ApplicationSet":
+        return
+    if parent := controllers.objects.get(owner):
+        if parent.mapping("spec", "strategy").get("type") == "RollingSync":
+            advice = (
+                "with RollingSync it starts syncs itself, which no pause prevents; stop the "
+                "ApplicationSet controller, or deny them with a sync window"
+            )
+            yield Rival(owner, product, advice)
+    elif why := controllers.unread.get(owner.kind):
+        yield Rival(owner, product, f"kubesynth can't see whether it starts syncs, since {why}")
+
+
+def _other_rivals(workload: Resource, controllers: Controllers) -> Iterator[Rival]:
     """Those that have no switch."""
     if owner := workload.controller:
         yield Rival(owner, "its operator", "pause that operator")
@@ -47,7 +97,7 @@ def other_rivals(workload: Resource, controllers: Controllers) -> Iterator[Rival
             yield Rival(each.ref, "the autoscaler", "raise its minReplicas above 0")
 
 
-def controller_rival(ref: Ref, controllers: Controllers, context: str) -> Rival | None:
+def _switchable_rival(ref: Ref, controllers: Controllers, context: str) -> Rival | None:
     """None if it is known to be still."""
     product = SWITCHES[ref.kind].product
     resource = controllers.objects.get(ref)

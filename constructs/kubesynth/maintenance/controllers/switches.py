@@ -15,6 +15,15 @@ _KEDA_PAUSED = "autoscaling.keda.sh/paused"
 _GO_TRUE = ("1", "t", "T", "true", "True", "TRUE")
 _GO_FALSE = ("0", "f", "F", "false", "False", "FALSE")
 _SYNC_POLICY = "/spec/syncPolicy"
+# All that a pause may set. Whoever can write a Lease must not get startup to set anything else.
+PAUSE_PATHS = {
+    ("spec", "syncPolicy", "automated"),
+    ("spec", "ignoreApplicationDifferences"),
+    ("spec", "preservedFields"),
+    ("spec", "preservedFields", "annotations"),
+    ("spec", "suspend"),
+    ("metadata", "annotations", _KEDA_PAUSED),
+}
 
 
 class Switch(NamedTuple):
@@ -27,10 +36,13 @@ class Switch(NamedTuple):
 def _application(resource: Resource) -> Settings:
     # `enabled: false` would be dropped in silence by the CRD of an Argo CD that predates it.
     automated = resource.mapping("spec", "syncPolicy").get("automated")
-    is_skipped = resource.annotations.get("argocd.argoproj.io/skip-reconcile") in _GO_TRUE
-    if automated is None or automated.get("enabled") is False or is_skipped:
+    if automated is None or automated.get("enabled") is False or _is_skipped(resource):
         return {}
     return {("spec", "syncPolicy", "automated"): None}
+
+
+def _is_skipped(application: Resource) -> bool:
+    return application.annotations.get("argocd.argoproj.io/skip-reconcile") in _GO_TRUE
 
 
 def _application_set(resource: Resource) -> Settings:
@@ -72,6 +84,22 @@ SWITCHES = {
 
 def to_pause(resource: Resource) -> Settings:
     return SWITCHES[resource.kind].to_pause(resource)
+
+
+def under_way(resource: Resource) -> str | None:
+    """The work that it has begun, which a pause does not end."""
+    ref = resource.ref
+    if ref.kind == "Application" and not _is_skipped(resource):
+        phase = resource.mapping("status", "operationState").get("phase")
+        if resource.data.get("operation") is not None or phase in ("Running", "Terminating"):
+            command = f"argocd app terminate-op {ref.namespace}/{ref.name}"
+            return f"a sync is under way, which no pause ends; wait for it, or run `{command}`"
+    if SWITCHES[ref.kind].product == "Flux":
+        conditions = resource.mappings("status", "conditions")
+        states = [(each.get("type"), each.get("status"), each.get("reason")) for each in conditions]
+        if ("Reconciling", "True", "Progressing") in states:
+            return "a reconciliation is under way, which no pause ends; wait for it"
+    return None
 
 
 def value_at(resource: Resource, path: FieldPath) -> object:

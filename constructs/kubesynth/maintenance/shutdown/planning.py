@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from kubesynth.graph.checks import describe_cycle
@@ -10,7 +11,6 @@ from kubesynth.graph.findings import some_of
 from kubesynth.graph.model import Graph
 from kubesynth.graph.objects import Json, Ref, Resource
 from kubesynth.graph.ordering import prerequisites, reachable
-from kubesynth.graph.render import identify
 from kubesynth.maintenance import record
 from kubesynth.maintenance.clients import (
     Client,
@@ -19,10 +19,11 @@ from kubesynth.maintenance.clients import (
     why_unstoppable,
 )
 from kubesynth.maintenance.controllers.pause_record import pause, read_pause
-from kubesynth.maintenance.controllers.rivals import Rival, controller_rival, other_rivals
+from kubesynth.maintenance.controllers.rivals import Rival, find_rivals
 from kubesynth.maintenance.controllers.switches import SWITCHES, to_pause
 from kubesynth.maintenance.losses import halted_rollout, losses
 from kubesynth.maintenance.plan import Plan, Step, holdable
+from kubesynth.maintenance.store import cannot_copy
 from kubesynth.maintenance.view import View
 from kubesynth.maintenance.wording import joined
 
@@ -43,14 +44,11 @@ class ShutdownPlan(Plan):
     # What is not paused, with the workloads that each may start again.
     rivals: dict[Rival, list[Ref]] = field(default_factory=dict)
     clients: list[Client] = field(default_factory=list)
+    # For each StatefulSet under a rival, why it must not have whenScaled: Delete.
+    threats: dict[Ref, str] = field(default_factory=dict)
 
     def as_json(self) -> Json:
-        rivals = [
-            identify(rival.ref)
-            | {"pause": rival.pause_command or None, "resume": rival.resume_command or None}
-            | {"advice": rival.advice, "workloads": [identify(ref) for ref in refs]}
-            for rival, refs in self.rivals.items()
-        ]
+        rivals = [rival.as_json(refs) for rival, refs in self.rivals.items()]
         clients = [client.as_json() for client in self.clients]
         return super().as_json() | {"rivals": rivals, "stillRunning": clients}
 
@@ -71,7 +69,12 @@ def plan_shutdown(
     managers = {ref: view.controllers.over(resource) for ref, resource in stopping.items()}
     if choices.pause_controllers:
         _plan_pauses(plan, view, managers, needs)
-    plan.rivals = _rivals(view, stopping, managers, choices)
+    plan.rivals = {
+        rival: refs
+        for rival, refs in find_rivals(stopping.values(), view.controllers, view.context).items()
+        if not (rival.can_pause and choices.pause_controllers)
+    }
+    plan.threats = _threats_to_claims(plan.rivals)
     for ref, resource in stopping.items():
         paused = sorted({each.kind for each in managers[ref] if each in plan.pauses})
         try:
@@ -80,8 +83,11 @@ def plan_shutdown(
             plan.refusals[ref] = str(error)
             continue
         rollout = None if choices.allow_rollouts else halted_rollout(resource)
-        if reason := rollout or _threat_to_claims(resource, plan):
+        threat = plan.threats.get(ref) if record.would_delete_claims(resource) else None
+        if reason := rollout or threat:
             plan.refusals[ref] = reason
+    if view.store.unread and plan.steps:
+        plan.refusals[next(iter(plan.steps))] = cannot_copy(view.store.unread)
     plan.after = prerequisites(plan.steps, graph.waiters)
     for cycle in graph.deadlocks(plan.steps):
         message = f"startup would deadlock on {describe_cycle(cycle)}"
@@ -100,9 +106,18 @@ def _dependents(graph: Graph, services: Sequence[str], choices: Choices) -> dict
         found = graph.dependents(service, direct_only=choices.direct_only)
         if choices.include_suspected:
             found |= _suspects_and_their_dependents(graph, service, choices)
+        # A rewrite may have taken the wait from one that is held.
+        found |= {r for r, each in holdable(graph).items() if _is_held_for(each, service)}
         for ref in found:
             needs[ref].append(service)
     return dict(sorted(needs.items()))
+
+
+def _is_held_for(resource: Resource, service: str) -> bool:
+    with suppress(record.UnreadableRecord):
+        found = record.read_record(resource)
+        return found is not None and service in found.held_for
+    return record.may_be_held_for(resource, [service])
 
 
 def _suspects_and_their_dependents(graph: Graph, service: str, choices: Choices) -> set[Ref]:
@@ -136,25 +151,6 @@ def _plan_pauses(
             plan.refusals[ref] = str(error)
 
 
-def _rivals(
-    view: View, stopping: dict[Ref, Resource], managers: dict[Ref, set[Ref]], choices: Choices
-) -> dict[Rival, list[Ref]]:
-    managed = defaultdict(list)
-    for workload, refs in managers.items():
-        for ref in refs:
-            managed[ref].append(workload)
-    rivals = {
-        rival: managed[ref]
-        for ref in view.controllers.parents_first(managed)
-        if (rival := controller_rival(ref, view.controllers, view.context))
-        and not (rival.can_pause and choices.pause_controllers)
-    }
-    for ref, resource in stopping.items():
-        for rival in other_rivals(resource, view.controllers):
-            rivals.setdefault(rival, []).append(ref)
-    return rivals
-
-
 def _step(resource: Resource, services: list[str], paused: list[str]) -> Step:
     notes = list(losses(resource))
     if record.would_delete_claims(resource):
@@ -177,20 +173,18 @@ def _describe_hold(resource: Resource, services: list[str]) -> str:
     return f"already held for {joined(found.held_for)} (saved: {saved})"
 
 
-def _threat_to_claims(resource: Resource, plan: ShutdownPlan) -> str | None:
+def _threats_to_claims(rivals: dict[Rival, list[Ref]]) -> dict[Ref, str]:
     """One that puts Delete back while the pods end would have their claims deleted."""
-    if not record.would_delete_claims(resource):
-        return None
-    for rival, refs in plan.rivals.items():
-        if rival.sets_whole_spec and resource.ref in refs:
-            way = (
-                "pass --pause-controllers" if rival.can_pause else "set it to Retain at its source"
-            )
-            return (
-                f"has whenScaled: Delete, which {rival.product} ({rival.name}) could put back "
-                f"as its pods stop, and that deletes their claims; {way}, or --exclude it"
-            )
-    return None
+    threats: dict[Ref, str] = {}
+    for rival, refs in rivals.items():
+        way = "pass --pause-controllers" if rival.can_pause else "set it to Retain at its source"
+        threat = (
+            f"has whenScaled: Delete, which {rival.product} ({rival.name}) could put back "
+            f"as its pods stop, and that deletes their claims; {way}, or --exclude it"
+        )
+        if rival.sets_whole_spec:
+            threats = {ref: threat for ref in refs if ref.kind == "StatefulSet"} | threats
+    return threats
 
 
 def _blind_spots(view: View, named: Collection[Ref]) -> Iterator[str]:

@@ -1,17 +1,27 @@
 """`kubesynth maintenance startup`, from end to end."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import partial
 
 from kubesynth.errors import OperationError
-from kubesynth.graph.objects import Ref
+from kubesynth.graph.objects import Json, Ref, Resource
 from kubesynth.maintenance.controllers.pause_record import resume
 from kubesynth.maintenance.diagnosis import Diagnosis
 from kubesynth.maintenance.goals import Started
+from kubesynth.maintenance.holds import doubt_of_holds
+from kubesynth.maintenance.record import RECORD
 from kubesynth.maintenance.session import RESUME, Request, Session, Shortfall, open_session
-from kubesynth.maintenance.startup.planning import StartupPlan, plan_startup
+from kubesynth.maintenance.startup.planning import Resume, StartupPlan, plan_startup
 from kubesynth.maintenance.target import select
 from kubesynth.maintenance.wording import caution, counted, joined, listed, say
+
+_READINGS = 20
+
+
+class _Outdated(Exception):
+    """Another run has changed a record since the plan was made."""
 
 
 def start_up(request: Request) -> None:
@@ -24,14 +34,23 @@ def start_up(request: Request) -> None:
         cautions, plan.warnings = plan.warnings, [*unserved, *plan.warnings]
         session.adopt(plan)
         _show(plan, services, unserved, cautions)
+        doubt = doubt_of_holds(session.view, services if request.target.hosts else ())
         if plan.is_empty and not plan.refusals:
-            say(_why_idle(plan, services))
+            if not request.dry_run:
+                _release_deleted(session)
+            if not doubt:
+                say(_why_idle(plan, services))
         elif session.agreed(plan):
             _start(session, plan, excluded)
-            say(f"Startup done: {counted(len(plan.steps), 'workload')} released.")
+            outcome = "Restored what could be seen" if doubt else "Startup done"
+            say(f"{outcome}: {counted(len(plan.steps), 'workload')} released.")
             for ref, holds in plan.still_held.items():
                 if ref in plan.steps or any(name in services for name in holds):
                     say(f"Still held: {ref} (for {joined(holds)})")
+        elif plan.refusals:
+            raise OperationError(listed("Startup would not be complete:", plan.refusals))
+        if doubt:
+            raise OperationError(f"More may be held: {doubt}")
 
 
 def _show(plan: StartupPlan, services: list[str], first: list[str], last: list[str]) -> None:
@@ -51,31 +70,68 @@ def _why_idle(plan: StartupPlan, services: list[str]) -> str:
 
 
 def _start(session: Session, plan: StartupPlan, excluded: Collection[Ref]) -> None:
-    shortfall = session.run(plan, Started(session.services))
+    shortfall = session.run(plan, Started(plan.steps, session.services))
+    _release_deleted(session)
     failures = shortfall.reasons | plan.refusals
     # Resumed any sooner, a controller would start the rest out of order.
-    if plan.resumes and not shortfall.reasons:
-        failures |= _resume(session, plan.resumes, excluded)
-    elif plan.resumes:
+    if shortfall.reasons:
         failures |= dict.fromkeys(plan.resumes, "stays paused until the workloads are up")
+    elif session.view.controllers.with_records:  # another startup may have left a pause to this one
+        failures |= _resume(session, plan.resumes, excluded)
     if failures:
         problem = listed("Startup is not complete:", failures)
         raise OperationError("\n".join([*_causes(session, shortfall), problem, f"{RESUME}."]))
 
 
+def _release_deleted(session: Session) -> None:
+    store = session.view.store
+    for ref in store.absent:
+        if ref.kind not in session.view.controllers.unread:
+            store.release_absent(session.cluster, ref, session.services)
+
+
 def _resume(
     session: Session, planned: Collection[Ref], excluded: Collection[Ref]
 ) -> dict[Ref, str]:
-    """Looks again first: another shutdown may have come to need a pause."""
-    session.read_again()
-    plan = plan_startup(session.view, session.services, excluded)
-    changes = {
-        ref: partial(resume, services=session.services, needed_for=needed_for)
-        for ref, needed_for in plan.resumes.items()
-    }
-    unread = session.view.controllers.unread
-    lost = {ref: f"stays paused: {unread[ref.kind]}" for ref in planned if ref.kind in unread}
-    return lost or session.switch(changes, plan)
+    """Reads and writes in turn, until a reading leaves nothing to write.
+
+    Whether a pause is needed depends on the workloads, and a patch can't be made to depend on
+    those. So only a later reading shows that no other run has ended or added a hold meanwhile.
+    """
+    kept_for: dict[Ref, set[str]] = defaultdict(set)
+    touched: set[Ref] = set()
+    for _ in range(_READINGS):
+        session.read_again()
+        controllers = session.view.controllers
+        unread = controllers.unread
+        if lost := {r: f"stays paused: {unread[r.kind]}" for r in planned if r.kind in unread}:
+            return lost
+        plan = plan_startup(session.view, session.services, excluded, kept_for=kept_for)
+        changes = {
+            ref: partial(_resume_as_planned, planned=controllers.objects[ref], holds=holds)
+            for ref, holds in plan.resumes.items()
+            if resume(controllers.objects[ref], *holds)
+        }
+        if not changes:
+            held = (session.view.graph.workloads[ref].resource for ref in plan.still_held)
+            return {
+                ref: f"was resumed just as a shutdown held {refs[0]}; run that shutdown again"
+                for ref, refs in controllers.managed(held).items()
+                if ref in touched and ref not in controllers.with_records
+            }
+        for ref in changes:
+            touched.add(ref)
+            kept_for[ref] |= plan.resumes[ref].needed_for
+        with suppress(_Outdated):
+            if failures := session.switch(changes, plan):
+                return failures
+    return dict.fromkeys(changes, "something keeps changing its record")
+
+
+def _resume_as_planned(resource: Resource, planned: Resource, holds: Resume) -> Json | None:
+    if resource.annotations.get(RECORD) != planned.annotations[RECORD]:
+        raise _Outdated
+    return resume(resource, *holds)
 
 
 def _causes(session: Session, shortfall: Shortfall) -> list[str]:

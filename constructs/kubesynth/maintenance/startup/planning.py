@@ -4,8 +4,9 @@ The records say what that is, since annotations may have changed during the shut
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kubesynth.graph.model import Graph
 from kubesynth.graph.objects import Ref, Resource
@@ -17,6 +18,7 @@ from kubesynth.maintenance.record import (
     Record,
     UnreadableRecord,
     describe_size,
+    may_be_held_for,
     read_record,
     size,
     size_to_restore,
@@ -25,10 +27,15 @@ from kubesynth.maintenance.view import View
 from kubesynth.maintenance.wording import joined
 
 
+class Resume(NamedTuple):
+    # The services whose holds on a pause end, and those for which its workloads stay held.
+    ended: set[str]
+    needed_for: set[str]
+
+
 @dataclass
 class StartupPlan(Plan):
-    # For each paused controller object, the services for which its workloads stay held.
-    resumes: dict[Ref, set[str]] = field(default_factory=dict)
+    resumes: dict[Ref, Resume] = field(default_factory=dict)
     # The workloads that stay at zero, each with its holds.
     still_held: dict[Ref, list[str]] = field(default_factory=dict)
 
@@ -39,7 +46,9 @@ def plan_startup(
     excluded: Collection[Ref] = (),
     *,
     everything: bool = False,
+    kept_for: Mapping[Ref, set[str]] | None = None,
 ) -> StartupPlan:
+    """`kept_for` has the services for which this run has kept each pause so far."""
     graph, plan = view.graph, StartupPlan()
     resources = holdable(graph)
     dependents = {ref for service in services for ref in graph.dependents(service)}
@@ -47,7 +56,8 @@ def plan_startup(
         try:
             record = read_record(resource)
         except UnreadableRecord as error:
-            if (everything or ref in dependents) and ref not in excluded:
+            is_ours = everything or ref in dependents or may_be_held_for(resource, services)
+            if is_ours and ref not in excluded:
                 plan.refusals[ref] = str(error)
             else:
                 plan.warnings.append(f"{ref}: {error}")
@@ -60,8 +70,8 @@ def plan_startup(
         if released:
             plan.steps[ref] = _step(resource, record, released, others)
     plan.after = prerequisites(plan.steps, graph.providers)
-    _plan_resumes(plan, view, services)
-    _note_unseen_pauses(plan, view)
+    _plan_resumes(plan, view, services, kept_for or {})
+    _note_unseen_pauses(plan, view, services)
     starting = {ref for ref, step in plan.steps.items() if step.sizes[1]}
     down = {ref for ref, resource in resources.items() if size(resource) == 0} - starting
     plan.warnings += _waits_in_vain(graph, starting, down)
@@ -84,7 +94,9 @@ def _describe_release(resource: Resource, saved: int) -> str:
     return f"{now} -> {then}" if saved else f"stays {now}, as before the shutdown"
 
 
-def _plan_resumes(plan: StartupPlan, view: View, services: Collection[str]) -> None:
+def _plan_resumes(
+    plan: StartupPlan, view: View, services: Collection[str], kept_for: Mapping[Ref, set[str]]
+) -> None:
     """A pause lasts while anything under it is held, also by a shutdown that paused nothing."""
     controllers = view.controllers
     needed_for: dict[Ref, set[str]] = defaultdict(set)
@@ -97,14 +109,24 @@ def _plan_resumes(plan: StartupPlan, view: View, services: Collection[str]) -> N
         except UnreadableRecord as error:
             plan.refusals[ref] = str(error)
             continue
-        if record and any(name in services for name in record.held_for):
-            holds = remaining_holds(record, services, needed_for[ref])
-            plan.resumes[ref] = needed_for[ref]
+        ended = {*services, *(kept_for.get(ref, set()) - needed_for[ref])}
+        if record and ended.intersection(record.held_for):
+            holds = remaining_holds(record, ended, needed_for[ref])
+            plan.resumes[ref] = Resume(ended, needed_for[ref])
             plan.controllers[ref] = f"keep paused for {joined(holds)}" if holds else "resume"
 
 
-def _note_unseen_pauses(plan: StartupPlan, view: View) -> None:
+def _note_unseen_pauses(plan: StartupPlan, view: View, services: Collection[str]) -> None:
     unread = view.controllers.unread
+    for ref, holds in view.store.absent.items():
+        if set(services).isdisjoint(holds):
+            continue
+        if why := unread.get(ref.kind):
+            plan.refusals[ref] = f"stays paused, since {why}; run startup as a user who may"
+        else:
+            plan.warnings.append(
+                f"{ref} has been deleted, so its hold ends with nothing to restore"
+            )
     unseen: set[Ref] = set()
     for ref, step in plan.steps.items():
         if why := next(filter(None, map(unread.get, step.paused)), None):
@@ -117,7 +139,7 @@ def _note_unseen_pauses(plan: StartupPlan, view: View) -> None:
     plan.warnings += [
         f"{controller_name(ref)}: if it is paused, it stays so, since {unread[ref.kind]}"
         for ref in sorted(unseen)
-        if ref.kind in unread
+        if ref.kind in unread and ref not in plan.refusals
     ]
 
 
