@@ -65,6 +65,7 @@ def show_status(target: Target, *, as_json: bool, strict: bool, accept: Sequence
         nothing = f"Nothing is held for {joined(services)}." if target.hosts else "Nothing is held."
         nothing = "No hold can be seen." if doubt else nothing
         print(f"Cluster: {cluster.name}\n{_as_table(holds) if holds else nothing}")
+        say(*(f"Not checked: {gap}" for gap in view.scan_gaps))
         say(*may_start_again(rivals), *map(str, clients))
     if unreadable := [hold.ref for hold in holds if hold.record is None]:
         raise OperationError(f"a record can't be read, on {joined(unreadable)}")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from kubesynth.graph.cluster import GRAPH_KINDS, Cluster, Listing, resources_of
+from kubesynth.graph.findings import some_of
 from kubesynth.graph.live import read_config_maps, read_whole_pods
 from kubesynth.graph.model import Graph
 from kubesynth.maintenance.controllers.finding import Controllers
@@ -19,6 +20,14 @@ class View:
     # The namespaces whose ConfigMaps the scan for clients had to do without.
     unscanned: list[str] = field(default_factory=list)
     store: Store = field(default_factory=Store)
+
+    @property
+    def scan_gaps(self) -> list[str]:
+        gap = (
+            f"you may not list configmaps in {some_of(self.unscanned)}, so a client whose address "
+            "is in one of them goes unnamed"
+        )
+        return [gap] if self.unscanned else []
 
 
 def read_view(cluster: Cluster, cluster_domain: str, *, find_clients: bool) -> View:

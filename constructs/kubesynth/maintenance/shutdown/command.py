@@ -33,6 +33,7 @@ def shut_down(request: Request, choices: Choices, *, strict: bool, accept: Seque
         elif session.agreed(plan):
             _stop(session, plan, choices, excluded)
             plan = _confirm(session, plan, choices, excluded)
+        say(*(f"Not checked: {gap}" for gap in session.view.scan_gaps))
         say(*may_start_again(plan.rivals), *map(str, plan.clients))
         if strict:
             reasons = {ref: "may be started again" for refs in plan.rivals.values() for ref in refs}

@@ -191,11 +191,7 @@ def _blind_spots(view: View, named: Collection[Ref]) -> Iterator[str]:
     for ref, error in view.graph.malformed.items():
         if ref not in named:
             yield f"{ref}: keeps running, and may be a dependent: {error}"
-    if view.unscanned:
-        yield (
-            f"you may not list configmaps in {some_of(view.unscanned)}, so a client whose address "
-            "is in one of them goes unnamed"
-        )
+    yield from view.scan_gaps
     if secretive := [ref for ref in Scan(view.graph).using_secrets if ref not in named]:
         yield (
             "Secrets are never read, so a client whose address is only in one goes unnamed; "
