@@ -52,7 +52,7 @@ def find_rivals(
     workloads: Collection[Resource], controllers: Controllers, context: str
 ) -> dict[Rival, list[Ref]]:
     """Parents first, each with the workloads that it may start."""
-    rivals = defaultdict(list)
+    rivals: dict[Rival, list[Ref]] = defaultdict(list)
     for ref, managed in controllers.managed(workloads).items():
         switchable = _switchable_rival(ref, controllers, context)
         for rival in filter(None, (switchable, *_despite_a_pause(ref, controllers))):
