@@ -101,7 +101,7 @@ def test_the_example_live_and_as_kubectl_prints_it(site):
     wait_until(lambda: site.cluster.get("pods", "-n", "shop")["items"], "some of its pods")
     tree = run_cli("deps", example).stdout
 
-    site.kubesynth("deps", "--live")
+    assert "no wait was injected" in site.kubesynth("deps", "--live", status=1)
     assert site.stdout.startswith(tree)
     everything = site.cluster.kubectl("get", "all", "--all-namespaces", "--output=yaml").stdout
     assert run_cli("deps", stdin=everything).stdout.startswith(tree)
