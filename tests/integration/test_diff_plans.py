@@ -83,7 +83,8 @@ def site(agent_key="a", guarded=False, **options):
     tables = document(logs(agent_key=agent_key))["resource"]["aws_dynamodb_table"]
     for table in tables.values():
         del table["lifecycle"]  # With prevent_destroy, a replacement ends the plan.
-    found["resource"] |= {"aws_dynamodb_table": tables, "random_password": {"key": {"length": 32}}}
+    found["resource"]["aws_dynamodb_table"] = tables
+    found["resource"].setdefault("random_password", {})["key"] = {"length": 32}
     for kind, body in OTHER_TYPES.items():
         found["resource"].setdefault(kind, {})["other"] = body
     return stack(**found)
