@@ -75,3 +75,21 @@ def test_someone_elses_lock_stops_a_run(cloud, terraform):
 def test_destroy_is_refused(cloud, terraform):
     assert "prevent_destroy" in terraform.destroy(check=False).stderr
     assert inventory.leftovers(cloud)["tables"] == [DEPLOYMENTS, REMOTE_RUNS]
+
+
+def test_a_plan_refuses_credentials_for_another_account_than_the_agents(cloud, tmp_path):
+    stacks = samples.agent_with_logs()
+    terraform = cloud.terraform(stacks["logs"], folder=tmp_path / "cdktf.out/stacks/logs")
+
+    def plan_beside_an_agent_in(account):
+        values = {n: account if "account_id" in n else "id-2" for n in stacks["agent"]["output"]}
+        outputs = {n: {"value": value, "type": "string"} for n, value in values.items() if value}
+        state = {"version": 4, "lineage": "agent", "outputs": outputs}
+        (tmp_path / "terraform.agent.tfstate").write_text(json.dumps(state))
+        return " ".join(terraform.pending().split())
+
+    assert "sends its logs to account 444455556666" in plan_beside_an_agent_in("444455556666")
+    # None stands for an agent that an older kubesynth applied.
+    for account in (cloud.client("sts").get_caller_identity()["Account"], None):
+        printed = plan_beside_an_agent_in(account)
+        assert "6 to add" in printed and "Error" not in printed

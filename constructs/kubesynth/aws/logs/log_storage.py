@@ -16,6 +16,7 @@ from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.bindings import aws
 from kubesynth.terraform.core import TerraformResourceLifecycle
 from kubesynth.terraform.env0_binding import DataOrganization
+from kubesynth.terraform.part import Part
 from kubesynth.terraform.stack import Stack
 
 if TYPE_CHECKING:
@@ -50,7 +51,9 @@ class LogStorageStack(Stack):
         if options.agent_key and options.external_id:
             agent_key, external_id = options.agent_key, options.external_id
         else:
-            agent_key, external_id = _point_pool_at_logs(options.agent, options.account(), region)
+            agent_key, external_id = _point_pool_at_logs(
+                self, options.agent, options.account(), region
+            )
         self.logs = LogTables(self, "logs", options, agent_key, external_id)
         self.output("agent_key", agent_key, "The id of the agent pool that the tables serve")
         self.output("external_id", external_id, "What env zero must give to assume the roles")
@@ -131,16 +134,33 @@ class LogTables(AwsPart):
         )
 
 
-def _point_pool_at_logs(stack: AwsAgentStack, account: str | None, region: str) -> tuple[str, str]:
+def _point_pool_at_logs(
+    logs: Stack, stack: AwsAgentStack, account: str | None, region: str
+) -> tuple[str, str]:
     """The pool needs only facts of the account, so the agent's stack never waits for this one."""
     agent = stack.agent
     assert agent and agent.pool, "the options refuse an agent without a pool"
     if agent.pool.has_logs:
         raise InputError([Problem(("agent",), "has a log stack already; remove one of them")])
     organization = agent.add(DataOrganization).id
-    account = account or agent.add(aws.data_aws_caller_identity.DataAwsCallerIdentity).account_id
+    if not account:
+        account = agent.add(aws.data_aws_caller_identity.DataAwsCallerIdentity).account_id
+        _require_account(logs, account)
     agent.pool.put_logs(account_id=account, region=region, external_id=organization)
     return agent.pool.id, organization
+
+
+def _require_account(stack: Stack, agents_account: str) -> None:
+    """Other credentials would open a wrong account to env zero, and no log would arrive there."""
+    # An agent that an older kubesynth applied has no such output yet.
+    wanted = f"try({agents_account}, self.account_id)"
+    check = {
+        "condition": f"${{self.account_id == {wanted}}}",
+        "error_message": f"The agent's pool sends its logs to account ${{{wanted}}}, and these "
+        "credentials are for ${self.account_id}. Use the agent's, or give the logs an account_id.",
+    }
+    caller = Part(stack, "logs_account").add(aws.data_aws_caller_identity.DataAwsCallerIdentity)
+    caller.add_override("lifecycle.postcondition", [check])
 
 
 def _check_roles(scope: Construct, id: str, options: LogStorageOptions) -> None:
