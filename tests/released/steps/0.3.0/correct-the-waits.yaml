@@ -60,3 +60,7 @@ edits:
             "message": "waits for pg:5433, but Service default/pg has no such TCP port (it has: 5432); use one that it has"
           },
     : ""
+  # The held workloads wait for a Service that the cluster lacks, and no step may edit their file.
+  39f8a12/commands.yaml:
+    "run: deps --live\n": "run: deps --live --only-namespace shop\n"
+    "run: deps --context test inputs/graph\n": "run: deps --context test inputs/graph --only-namespace shop\n"
