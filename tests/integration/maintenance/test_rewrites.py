@@ -90,7 +90,8 @@ def test_helm_upgrade_with_force(site, tmp_path, tool_env):
     wait_until(site.is_ready, "the workloads to be ready")
     site.shutdown()
     manifests(site, chart / "templates", (1, 1), False)
-    run([*helm, "upgrade", "shop", chart, "--force"], env=tool_env)
+    # What --force does in Helm 3.
+    run([*helm, "upgrade", "shop", chart, "--force-replace", "--server-side=false"], env=tool_env)
     assert site.records() == {}
 
     assert "1 -> 0 (started while held; saved: 3)" in site.shutdown()

@@ -89,7 +89,8 @@ def test_a_client_with_no_annotation_in_the_whole_cluster_is_found(site):
     bare["spec"]["containers"][0]["env"] = [{"name": "DB_HOST", "value": "rds.example.com"}]
     site.deploy(settings, api, bare)
 
-    assert site.shutdown().splitlines()[-1].startswith("Not checked: you may not list configmaps")
+    site.shutdown()
+    assert site.stdout.splitlines()[-1].startswith("Not checked: you may not list configmaps")
     output = site.shutdown(user=PAUSER, status=1)
     assert (still_running(output), "hunter2" in output) == (["api"], False)
     assert still_running(site.shutdown(of="rds.example.com", status=1)) == ["bare"]
