@@ -163,7 +163,8 @@ def test_the_autoscaler_may_change_only_this_clusters_groups(stack):
     read, write = document(resource(stack, "aws_iam_role_policy.autoscaler")["policy"])["Statement"]
     assert all(re.match(r"\w+:(Describe|Get)", action) for action in read["Action"])
     assert write["Condition"] == {
-        "Null": {"aws:ResourceTag/k8s.io/cluster-autoscaler/prod": "false"}
+        "StringEquals": {"aws:RequestedRegion": "eu-west-1"},
+        "Null": {"aws:ResourceTag/k8s.io/cluster-autoscaler/prod": "false"},
     }
 
 

@@ -24,7 +24,7 @@ STEPS = [
     existing.change(
         "vpc_id",
         UNSET,
-        "error cluster-subnets",
+        "error cluster-subnets, error deletion-protection",
         "error cluster-subnets, error destroyed",
         private_subnet_ids=UNSET,
     ),
