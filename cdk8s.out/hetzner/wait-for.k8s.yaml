@@ -10,7 +10,14 @@ metadata:
 spec:
   background: false
   webhookConfiguration:
-    failurePolicy: Ignore
+    failurePolicy: Fail
+    matchConditions:
+    - name: annotated
+      expression: object.?metadata.?annotations[?'dependency.kyverno.io/wait-for'].orValue('').matches(r'[^, \t\r\n]+')
+    - name: linux
+      expression: |-
+        object.?spec.?os.?name.orValue('') != 'windows' &&
+        object.?spec.?nodeSelector[?'kubernetes.io/os'].orValue('') != 'windows'
   rules:
   - name: remove-stale-waits
     match:
@@ -38,7 +45,7 @@ spec:
         jmesPath: map(&regex_replace_all(' http $', regex_replace_all(' (postgres|redis|mysql) /.*', regex_replace_all('  mysql ', regex_replace_all('  redis ', regex_replace_all('  postgres ', regex_replace_all('  http ', regex_replace_all(' postgresql ', regex_replace_all('^(\S+ \d+)  $', join('', [to_lower(regex_replace_all('^(?:([A-Za-z]+)://)?\[?([^/]*?)\]?(?::(\d+))?(/.*)?$', @, '$2 $3 $1 ')), regex_replace_all('^(?:([A-Za-z]+)://)?\[?([^/]*?)\]?(?::(\d+))?(/.*)?$', @, '$4')]), '$1 tcp '), ' postgres '), ' 80 http '), ' 5432 postgres '), ' 6379 redis '), ' 3306 mysql '), ' $1 '), ' http /'), entries)
     - name: wanted
       variable:
-        jmesPath: split(((request.object.metadata.annotations."dependency.kyverno.io/wait-for-timeout" || '') == '' && regex_replace_all(' tcp  \d+', join('', [join(join('', [' ', timeout, ',']), parts), ' ', timeout]), '')) || join('', [join(join('', [' ', timeout, ',']), parts), ' ', timeout]), ',')
+        jmesPath: split(((request.object.metadata.annotations."dependency.kyverno.io/wait-for-timeout" || '') == '' && regex_replace_all(' 3306 TCP ', regex_replace_all(' tcp  \d+', regex_replace_all(' 3306 tcp ', join('', [join(join('', [' ', timeout, ',']), parts), ' ', timeout]), ' 3306 TCP '), ''), ' 3306 tcp ')) || join('', [join(join('', [' ', timeout, ',']), parts), ' ', timeout]), ',')
     preconditions:
       all:
       - key: "{{ length(entries) > `0` }}"
@@ -90,7 +97,7 @@ spec:
         jmesPath: map(&regex_replace_all(' http $', regex_replace_all(' (postgres|redis|mysql) /.*', regex_replace_all('  mysql ', regex_replace_all('  redis ', regex_replace_all('  postgres ', regex_replace_all('  http ', regex_replace_all(' postgresql ', regex_replace_all('^(\S+ \d+)  $', join('', [to_lower(regex_replace_all('^(?:([A-Za-z]+)://)?\[?([^/]*?)\]?(?::(\d+))?(/.*)?$', @, '$2 $3 $1 ')), regex_replace_all('^(?:([A-Za-z]+)://)?\[?([^/]*?)\]?(?::(\d+))?(/.*)?$', @, '$4')]), '$1 tcp '), ' postgres '), ' 80 http '), ' 5432 postgres '), ' 6379 redis '), ' 3306 mysql '), ' $1 '), ' http /'), entries)
     - name: wanted
       variable:
-        jmesPath: split(((request.object.metadata.annotations."dependency.kyverno.io/wait-for-timeout" || '') == '' && regex_replace_all(' tcp  \d+', join('', [join(join('', [' ', timeout, ',']), parts), ' ', timeout]), '')) || join('', [join(join('', [' ', timeout, ',']), parts), ' ', timeout]), ',')
+        jmesPath: split(((request.object.metadata.annotations."dependency.kyverno.io/wait-for-timeout" || '') == '' && regex_replace_all(' 3306 TCP ', regex_replace_all(' tcp  \d+', regex_replace_all(' 3306 tcp ', join('', [join(join('', [' ', timeout, ',']), parts), ' ', timeout]), ' 3306 TCP '), ''), ' 3306 tcp ')) || join('', [join(join('', [' ', timeout, ',']), parts), ' ', timeout]), ',')
     - name: lastNumber
       variable:
         jmesPath: max([`0`, [(request.object.spec.initContainers || `[]`), request.object.spec.containers][] | [?!contains(command || `[]`, 'kubesynth-wait-for')] | [?regex_match('^wait-for-.*-\d{1,3}$', name)].to_number(split(name, '-')[-1])][])
@@ -137,7 +144,7 @@ spec:
                   "-c",
                   "trap 'exit 143' TERM\ntrap 'kill $! $timer 2>/dev/null' EXIT\ndialogue=$1\nshift\nwhile [ $# -gt 0 ]; do\n  case $1 in *:*) address=\"[$1]:$2\" ;; *) address=\"$1:$2\" ;; esac\n  case $3 in tcp) entry=$address ;; *) entry=\"$3://$address$4\" ;; esac\n  timeout=$5 pause=2 timer=\n  if [ \"$timeout\" -gt 0 ]; then\n    sleep \"$timeout\" & timer=$!\n    if [ \"$timeout\" -lt $pause ]; then pause=$timeout; fi\n  fi\n  echo \"waiting for $entry\"\n  until nc -w 2 \"$1\" \"$2\" -e /bin/sh -c \"$dialogue\" sh \"$3\" \"$address\" \"$4\" \"$timeout\" &\n    wait $!\n  do\n    if [ -n \"$timer\" ] && ! kill -0 $timer 2>/dev/null; then\n      echo \"timed out after ${timeout}s waiting for $entry\" >&2\n      exit 1\n    fi\n    sleep $pause & wait $!\n  done\n  if [ -n \"$timer\" ]; then kill $timer 2>/dev/null; fi\n  echo \"$entry is up\"\n  shift 5\ndone",
                   "kubesynth-wait-for",
-                  "scheme=$1 address=$2 path=$3 timeout=$4\ntrap '' PIPE\nreceive() { timeout \"${2:-5}\" dd bs=1 count=\"$1\" 2>/dev/null; }\nprintable() { tr -c ' -~' ' '; }\ncase $scheme in\ntcp)\n  exit 0\n  ;;\nhttp)\n  printf '%s\\r\\n' \"GET $path HTTP/1.1\" \"Host: $address\" \\\n    'User-Agent: kubesynth-wait-for' 'Accept: */*' 'Connection: close' ''\n  read -r -t 5 -n 200 answer\n  case $answer in HTTP/1.?' '[23][0-9][0-9]*) exit 0 ;; esac\n  ;;\nredis)\n  printf 'PING\\r\\n'\n  read -r -t 5 -n 200 answer\n  case $answer in\n  +PONG*) exit 0 ;;\n  -NOAUTH*|-NOPERM*) echo \"$address wants a login, so it may still be loading\" >&2; exit 0 ;;\n  esac\n  ;;\npostgres)\n  printf '\\0\\0\\0\\41\\0\\3\\0\\0user\\0kubesynth-wait-for\\0\\0'\n  answer=`receive 3 | printable`\n  case $answer in\n  'R  ') exit 0 ;;\n  'E  ') answer=`receive 500 | printable`\n    case $answer in *' C5'[37]???' '*) ;; *' C'?????' '*) exit 0 ;; esac ;;\n  esac\n  ;;\nmysql)\n  packet() {\n    set -- `receive 5 $1 | od -An -tu1`\n    kind= answer=\n    if [ \"$2,$3\" = 0,0 ]; then kind=$5; let size=$1-1; answer=`receive $size | printable`; fi\n  }\n  if [ \"$timeout\" -gt 0 ] && [ \"$timeout\" -lt 300 ]\n  then packet \"$timeout\"; else packet 300; fi\n  if [ \"$kind\" = 10 ]; then\n    printf 'J\\0\\0\\1\\1\\202\\10\\0\\0\\0\\0\\1\\41\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0kubesynth-wait-for\\0\\0mysql_native_password\\0'\n    for number in 3 5 7; do\n      packet\n      case $kind,$answer in\n      254,client_ed25519*) printf '\\100\\0\\0\\'$number'%064d' 0 ;;\n      254,*|1,*) printf '\\0\\0\\0\\'$number ;;\n      *) break ;;\n      esac\n    done\n    exit 0\n  fi\n  ;;\nesac\nanswer=`printf %.200s \"$answer\" | printable`\necho \"$address is not ready: ${answer:-no answer}\" >&2\nexit 1"
+                  "scheme=$1 address=$2 path=$3 timeout=$4\ntrap '' PIPE\nreceive() { timeout \"${2:-5}\" dd bs=1 count=\"$1\" 2>/dev/null; }\nprintable() { tr -c ' -~' ' '; }\npacket() {\n  set -- `receive 5 $1 | od -An -tu1`\n  kind= answer=\n  if [ \"$2,$3\" = 0,0 ]; then kind=$5; let size=$1-1; answer=`receive $size | printable`; fi\n}\nmysql_handshake() {\n  if [ \"$timeout\" -gt 0 ] && [ \"$timeout\" -lt $1 ]; then packet \"$timeout\"; else packet $1; fi\n  [ \"$kind\" = 10 ] || return 1\n  printf 'J\\0\\0\\1\\1\\202\\10\\0\\0\\0\\0\\1\\41\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0\\0kubesynth-wait-for\\0\\0mysql_native_password\\0'\n  for number in 3 5 7; do\n    packet\n    case $kind,$answer in\n    254,client_ed25519*) printf '\\100\\0\\0\\'$number'%064d' 0 ;;\n    254,*|1,*) printf '\\0\\0\\0\\'$number ;;\n    *) break ;;\n    esac\n  done\n  return 0\n}\ncase $scheme in\ntcp)\n  case $address in *:3306) mysql_handshake 10 ;; esac\n  exit 0\n  ;;\nhttp)\n  printf '%s\\r\\n' \"GET $path HTTP/1.1\" \"Host: $address\" \\\n    'User-Agent: kubesynth-wait-for' 'Accept: */*' 'Connection: close' ''\n  read -r -t 5 -n 200 answer\n  case $answer in HTTP/1.?' '[23][0-9][0-9]*) exit 0 ;; esac\n  ;;\nredis)\n  printf 'PING\\r\\n'\n  read -r -t 5 -n 200 answer\n  case $answer in\n  +PONG*) exit 0 ;;\n  -NOAUTH*|-NOPERM*) echo \"$address wants a login, so it may still be loading\" >&2; exit 0 ;;\n  esac\n  ;;\npostgres)\n  printf '\\0\\0\\0\\41\\0\\3\\0\\0user\\0kubesynth-wait-for\\0\\0'\n  answer=`receive 3 | printable`\n  case $answer in\n  'R  ') exit 0 ;;\n  'E  ') answer=`receive 500 | printable`\n    case $answer in *' C5'[37]???' '*) ;; *' C'?????' '*) exit 0 ;; esac ;;\n  esac\n  ;;\nmysql)\n  mysql_handshake 300 && exit 0\n  ;;\nesac\nanswer=`printf %.200s \"$answer\" | printable`\necho \"$address is not ready: ${answer:-no answer}\" >&2\nexit 1"
                 ],
                 "args": {{ args }},
                 "resources": {{ resources }},
@@ -236,7 +243,23 @@ metadata:
 spec:
   background: false
   webhookConfiguration:
-    failurePolicy: Ignore
+    failurePolicy: Fail
+    matchConditions:
+    - name: annotated
+      expression: |-
+        dyn(object).?spec.?jobTemplate.?spec.?template.or(dyn(object).?spec.?template).orValue(dyn(object))
+          .?metadata.?annotations[?'dependency.kyverno.io/wait-for'].orValue('').matches(r'[^, \t\r\n]+')
+    - name: changed
+      expression: |-
+        oldObject == null ||
+        dyn(oldObject).?spec.?jobTemplate.?spec.?template.or(dyn(oldObject).?spec.?template).orValue(dyn(oldObject))
+          .?metadata.?annotations[?'dependency.kyverno.io/wait-for'].orValue('') !=
+        dyn(object).?spec.?jobTemplate.?spec.?template.or(dyn(object).?spec.?template).orValue(dyn(object))
+          .?metadata.?annotations[?'dependency.kyverno.io/wait-for'].orValue('') ||
+        dyn(oldObject).?spec.?jobTemplate.?spec.?template.or(dyn(oldObject).?spec.?template).orValue(dyn(oldObject))
+          .?metadata.?annotations[?'dependency.kyverno.io/wait-for-timeout'].orValue('') !=
+        dyn(object).?spec.?jobTemplate.?spec.?template.or(dyn(object).?spec.?template).orValue(dyn(object))
+          .?metadata.?annotations[?'dependency.kyverno.io/wait-for-timeout'].orValue('')
   rules:
   - name: well-formed-entries
     match:
