@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kubesynth import LogStorageStack, Project
-from kubesynth.aws.caller_options import CallerOptions
+from kubesynth.aws.account_options import CallerOptions
 from kubesynth.catalog.env0 import LOG_WRITER_ROLE
 from tests.rig.aws.cloud import ACCOUNT, OTHER_ACCOUNT
 from tests.rig.aws.inventory import inline_statements

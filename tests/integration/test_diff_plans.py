@@ -6,7 +6,7 @@ import json
 import pytest
 
 from kubesynth.changes.record import resource_records
-from kubesynth.terraform.names import GUARD
+from kubesynth.terraform.blocks import GUARD
 from tests.rig.aws.cloud import ACCOUNT
 from tests.rig.terraform import refused
 from tests.rig.tools import run

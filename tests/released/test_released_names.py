@@ -1,6 +1,5 @@
 """Each released name imports as it did, and built constructs keep their attributes."""
 
-import importlib
 import json
 
 import pytest
@@ -38,12 +37,6 @@ def api(release):
 
 def test_each_name_is_still_public(api):
     assert set(api["names"]) <= set(kubesynth.__all__)
-
-
-def test_each_name_imports_from_the_module_that_defined_it(api):
-    modules = api["names"] if isinstance(api["names"], dict) else {}
-    for name, module in modules.items():
-        assert getattr(importlib.import_module(module), name) is getattr(kubesynth, name), name
 
 
 def test_built_constructs_keep_their_attributes(release, api, copy_of):

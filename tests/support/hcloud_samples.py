@@ -2,7 +2,7 @@
 
 from kubesynth import HcloudCsi, Project
 from kubesynth.catalog.hcloud import release_for
-from kubesynth.core.kubernetes_version import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion
 from tests.support import manifests
 
 TOKEN = "0123456789abcdef" * 4

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from constructs import Construct
 
-from kubesynth.addons.diff_rules import DiffRules
 from kubesynth.addons.helm import add_release
-from kubesynth.addons.release_options import HelmRelease
-from kubesynth.addons.target import DNS, NODES, TargetCluster
+from kubesynth.addons.spec import DiffRules, HelmRelease
 from kubesynth.core.component import check_place, placed_by_user, refuse
 from kubesynth.errors import InputError, Problem
+from kubesynth.terraform.cluster import DNS, NODES, TargetCluster
 from kubesynth.terraform.core import TerraformResource
 from kubesynth.terraform.guard import Guard
 from kubesynth.terraform.part import Part

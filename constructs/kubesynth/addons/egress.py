@@ -1,18 +1,17 @@
 """Gives a release its cluster's proxy, private CA and mirrors, as its chart takes them."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from kubesynth.addons.egress_options import Egress, host_of
-from kubesynth.addons.release_options import HelmRelease
-from kubesynth.addons.secret_variables import secret_variable
-from kubesynth.addons.secrets import Secrets
-from kubesynth.addons.values import merged, under
+from kubesynth.addons.secrets import Secrets, secret_variable
+from kubesynth.addons.spec import HelmRelease
 from kubesynth.catalog.chart_egress import CHARTS, ChartEgress
 from kubesynth.core.component import warn_once
 from kubesynth.core.tokens import is_list_token, is_token
+from kubesynth.core.trees import merged, under
+from kubesynth.core.versions import version_numbers
 from kubesynth.errors import Problem
 from kubesynth.terraform.core import TerraformResource
 from kubesynth.terraform.part import Part
@@ -148,7 +147,7 @@ def _name_of(item: Any) -> Any:
 def _is_known(chart: ChartEgress, version: str) -> bool:
     if is_token(version):
         return not (chart.oldest or any("{version}" in image for image in chart.images.values()))
-    return tuple(map(int, re.findall(r"\d+", version))) >= chart.oldest
+    return version_numbers(version) >= chart.oldest
 
 
 def _mirrored_images(chart: ChartEgress, release: HelmRelease, settings: Egress) -> dict[str, Any]:

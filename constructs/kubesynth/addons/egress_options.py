@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from kubesynth.core.options import Options, is_token, rule
+from kubesynth.core.secret_check import VariableName
 from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import KNOWN_NOW, NO_REPEATS, matching, unused
-from kubesynth.terraform.variable_names import VariableName
 
 ANY_REGISTRY = "*"
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from kubesynth.addons.egress_options import Egress
-from kubesynth.addons.release_options import HelmRelease
-from kubesynth.addons.secret_variables import with_secret_variables
-from kubesynth.addons.target import TargetCluster
+from kubesynth.addons.secrets import with_secret_variables
+from kubesynth.addons.spec import HelmRelease
 from kubesynth.core.secret_check import SECRET_VARIABLE
 from kubesynth.core.tokens import STRING_TOKEN
 from kubesynth.terraform.bindings import helm
+from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import Fn
 from kubesynth.terraform.part import Part
 from kubesynth.terraform.text import literal, yaml_document

@@ -1,15 +1,44 @@
-"""Kubernetes Secrets that must exist before a release does."""
+"""A release's secrets: sensitive variables, and Kubernetes Secrets that must exist first."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from kubesynth.catalog.agent_chart import PULL_SECRET_KEY
 from kubesynth.catalog.charts import NAMESPACE
+from kubesynth.catalog.env0 import PULL_SECRET_KEY
+from kubesynth.core.secret_check import SECRET_VARIABLE
 from kubesynth.terraform.bindings import helm, kubernetes, random
-from kubesynth.terraform.core import Fn, TerraformAsset, TerraformResource
+from kubesynth.terraform.core import Fn, TerraformAsset, TerraformResource, TerraformVariable
 from kubesynth.terraform.part import Part
 from kubesynth.terraform.text import literal
+
+
+def secret_variable(part: Part, name: str, description: str) -> TerraformVariable:
+    """The stack's variable of this name. The first part that asks for it declares it."""
+    declared: dict[str, TerraformVariable] = vars(part.stack).setdefault("_secret_variables", {})
+    if name not in declared:
+        variable = declared[name] = part.add(
+            TerraformVariable, name, type="string", sensitive=True, description=description
+        )
+        variable.override_logical_id(name)
+        variable.add_validation(
+            condition=f"${{length(var.{name}) > 0}}", error_message="The secret is empty."
+        )
+    return declared[name]
+
+
+def with_secret_variables(part: Part, value: Any) -> Any:
+    """The text or the tree, with a token in place of each `${secret_variable:NAME}`."""
+    if isinstance(value, Mapping):
+        return {key: with_secret_variables(part, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_secret_variables(part, item) for item in value]
+    if not isinstance(value, str):
+        return value
+    return SECRET_VARIABLE.sub(
+        lambda found: str(secret_variable(part, found[1], "A secret of yours").string_value), value
+    )
+
 
 _LONGEST_RELEASE_NAME = 53
 

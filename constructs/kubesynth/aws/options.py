@@ -7,14 +7,14 @@ from pydantic import Field
 
 from kubesynth.aws.account_options import AwsStackOptions
 from kubesynth.aws.addons.autoscaling_options import AutoscalingSettings
-from kubesynth.aws.addons.calico_options import CalicoSettings
-from kubesynth.aws.addons.listed_options import ListedAddOnSettings
+from kubesynth.aws.addons.calico.spec import CalicoSettings
+from kubesynth.aws.addons.listed.options import ListedAddOnSettings
 from kubesynth.aws.cluster.eks_options import EksSettings, spans_two_zones
-from kubesynth.aws.cluster.node_capacity import node_size_problems, subnet_problems
-from kubesynth.aws.cluster.placement import placement_problems, why_homeless
-from kubesynth.aws.cluster.user_data import size_problems
 from kubesynth.aws.iam.policy_checks import policy_problems
 from kubesynth.aws.network.vpc_options import VpcOptions
+from kubesynth.aws.nodes.capacity import node_size_problems, subnet_problems
+from kubesynth.aws.nodes.placement import placement_problems, why_homeless
+from kubesynth.aws.nodes.user_data import size_problems
 from kubesynth.aws.option_types import (
     ClusterOptions,
     PolicyArn,

@@ -4,17 +4,16 @@ from typing import TYPE_CHECKING, cast
 
 from constructs import Construct
 
-from kubesynth.addons.target import TargetCluster
-from kubesynth.aws.addons.autoscaler import Autoscaler
-from kubesynth.aws.addons.calico import Calico
-from kubesynth.aws.addons.efs_csi_driver import EfsCsiDriver
+from kubesynth.aws.addons.autoscaler.add_on import Autoscaler
+from kubesynth.aws.addons.calico.add_on import Calico
+from kubesynth.aws.addons.efs_csi.add_on import EfsCsiDriver
 from kubesynth.aws.cluster.eks import Eks
 from kubesynth.aws.cluster.eks_options import EksOptions
-from kubesynth.aws.cluster.placement import placed_agent_values
 from kubesynth.aws.iam.deployment_role import DeploymentRole
 from kubesynth.aws.iam.policies import role_annotation
 from kubesynth.aws.network.existing_vpc import ExistingVpc
 from kubesynth.aws.network.vpc import Vpc
+from kubesynth.aws.nodes.placement import placed_agent_values
 from kubesynth.aws.options import AwsAgentOptions
 from kubesynth.aws.storage.efs import Efs
 from kubesynth.aws.storage.efs_options import EfsOptions
@@ -22,6 +21,7 @@ from kubesynth.core.component import takes_options, with_options
 from kubesynth.env0.agent import Env0Agent
 from kubesynth.env0.options import Env0AgentOptions
 from kubesynth.terraform.bindings import aws
+from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import Fn, Token
 from kubesynth.terraform.guard import Guard
 from kubesynth.terraform.part_options import part_options
@@ -30,7 +30,7 @@ from kubesynth.terraform.stack import Stack
 
 if TYPE_CHECKING:
     from kubesynth.aws.addons.karpenter.add_on import Karpenter
-    from kubesynth.aws.addons.listed import ListedAddon, ListedRelease
+    from kubesynth.aws.addons.listed.add_on import ListedAddon, ListedRelease
     from kubesynth.terraform.resource_types.aws_provider import AwsProvider
 
 
@@ -69,7 +69,7 @@ class AwsAgentStack(Stack):
         self.karpenter = self._add_karpenter()
         self.addons, self.helm_releases = {}, {}
         if options.listed():
-            from kubesynth.aws.addons.listed import add_listed
+            from kubesynth.aws.addons.listed.add_on import add_listed
 
             add_listed(self)
         self.deployment_role = self._add_deployment_role()

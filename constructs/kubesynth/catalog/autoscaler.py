@@ -1,10 +1,9 @@
 """Whether a pinned chart of the cluster autoscaler fits a Kubernetes version."""
 
-import re
 from typing import Final, NamedTuple
 
 from kubesynth.catalog import eks
-from kubesynth.core.kubernetes_version import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion, version_numbers
 
 # Only the rows up to this one can refuse a pin. A later row can only warn, since the same pin was
 # accepted before that row existed. So this never moves.
@@ -46,7 +45,3 @@ def _misfit(
             f"or set cluster_autoscaler_image_tag to v{version}.0 or later"
         )
     return None
-
-
-def version_numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)[:3]]

@@ -7,7 +7,7 @@ A new Kubernetes version is one row in RELEASES.
 from datetime import date
 from typing import Final, NamedTuple
 
-from kubesynth.core.kubernetes_version import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion
 
 # Support is judged against this day and never against the clock, so that runs repeat.
 CHECKED_ON: Final = date(2026, 12, 25)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Final
 
-from kubesynth.core.kubernetes_version import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion, version_numbers
 
 DRIVER_NAME: Final = "csi.hetzner.cloud"
 
@@ -88,10 +88,6 @@ INTRODUCED_IN: Final = {
 }
 
 
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in version.split("."))
-
-
 @dataclass(frozen=True)
 class Release:
     """One driver release, with the sidecar versions that its manifest pins."""
@@ -107,7 +103,7 @@ class Release:
     modelled_on: str | None = None  # for a release that the catalog lacks
 
     def has(self, change: Change) -> bool:
-        return _numbers(self.version) >= _numbers(INTRODUCED_IN[change])
+        return version_numbers(self.version) >= version_numbers(INTRODUCED_IN[change])
 
     @property
     def driver_image(self) -> str:
@@ -196,7 +192,11 @@ def release_named(version: str) -> Release | None:
     """A 2.x or later release that the catalog lacks is taken to be like the last one before it."""
     if version in BY_VERSION:
         return BY_VERSION[version]
-    earlier = [release for release in RELEASES if _numbers(release.version) < _numbers(version)]
+    earlier = [
+        release
+        for release in RELEASES
+        if version_numbers(release.version) < version_numbers(version)
+    ]
     if earlier and earlier[-1].has(Change.SPLIT_DRIVER):
         return replace(
             earlier[-1], version=version, last_minor=None, modelled_on=earlier[-1].version

@@ -3,7 +3,7 @@
 from typing import Final, NamedTuple
 
 from kubesynth.catalog.charts import HelmChart
-from kubesynth.core.kubernetes_version import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion
 
 
 class Release(NamedTuple):

@@ -6,7 +6,7 @@ Charts are from kyverno/kyverno's chart index, and the ranges from endoflife.dat
 from typing import Final, NamedTuple
 
 from kubesynth.catalog.charts import HelmChart
-from kubesynth.core.kubernetes_version import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion
 
 
 class KyvernoRelease(NamedTuple):

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from kubesynth.addons.diff_rules import DiffRules
+from kubesynth.addons.spec import DiffRules
 from kubesynth.catalog.charts import HelmChart
 from kubesynth.changes.documents import type_of
 from kubesynth.changes.forecast import Forecast, Kept

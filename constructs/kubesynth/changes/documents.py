@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, NamedTuple
 
-from kubesynth.addons.diff_rules import COMMENT_KEY
+from kubesynth.addons.spec import COMMENT_KEY
 from kubesynth.changes.templates import as_mapping, map_strings
 from kubesynth.changes.trees import at, entries, listed
 from kubesynth.core.reading.documents import read_documents
+from kubesynth.core.trees import merged
 from kubesynth.errors import InputError, Problem
 from kubesynth.output.files import MANIFEST_DIR, TERRAFORM_DIR, Output
 
@@ -151,7 +152,7 @@ def _opened(kind: str, body: Any) -> dict[str, Any]:
     if kind == "helm_release":
         layers = map_strings(listed(opened.get("values")), as_mapping)
         are_known = all(isinstance(layer, dict) for layer in layers)
-        opened["values"] = reduce(_merged, layers, {}) if are_known else layers
+        opened["values"] = reduce(merged, layers, {}) if are_known else layers
         if not opened["values"]:
             del opened["values"]
     return opened
@@ -167,10 +168,3 @@ def _without_nulls(value: Any) -> Any:
 
 def open_json(text: str) -> Any:
     return as_mapping(text) if _JSON_OBJECT.match(text) else text
-
-
-def _merged(base: Any, layer: Any) -> Any:
-    """As Helm merges values files."""
-    if isinstance(base, dict) and isinstance(layer, dict):
-        return base | {key: _merged(base.get(key), value) for key, value in layer.items()}
-    return layer

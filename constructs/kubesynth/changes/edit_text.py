@@ -5,8 +5,9 @@ import re
 from typing import Any, NamedTuple
 
 from kubesynth.changes.hiding import HIDDEN, Mask
-from kubesynth.changes.trees import ABSENT, Edit, Item, TreePath, canonical, is_flat
+from kubesynth.changes.trees import Edit, Item, TreePath, canonical, is_flat
 from kubesynth.core.secrets import cannot_be_secret
+from kubesynth.core.trees import ABSENT
 
 _WIDEST_VALUE = 160
 _CONTEXT = 40

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from kubesynth.addons.diff_rules import Danger
+from kubesynth.addons.spec import Danger
 from kubesynth.changes.charts import chart_rules
 from kubesynth.changes.documents import Identity, type_of
 from kubesynth.changes.forecast import Forecast, Kept

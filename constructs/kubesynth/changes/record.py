@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Final
 
-from kubesynth.addons.diff_rules import Danger, DiffRules
+from kubesynth.addons.spec import Danger, DiffRules
 from kubesynth.changes.discovery import modules_of
 from kubesynth.changes.trees import at
 

@@ -11,7 +11,7 @@ from kubesynth.changes.instances import moved_to
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.templates import references
 from kubesynth.changes.trees import at, entries
-from kubesynth.terraform.names import GUARD
+from kubesynth.terraform.blocks import GUARD
 
 RULE = "deletion-protection"
 _LIFT = "set deletion_protection to false for this one apply"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
-from kubesynth.addons.diff_rules import Danger
+from kubesynth.addons.spec import Danger
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import zip_longest
-from typing import Any, Final, NamedTuple
+from typing import Any, NamedTuple
 
-ABSENT: Final = object()
+from kubesynth.core.trees import ABSENT
+
 _BESIDE_A_PLAIN_KEY = ("effect", "operator", "value", "values")
 
 

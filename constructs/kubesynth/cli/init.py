@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kubesynth.config.file_names import APP, CONFIG
+from kubesynth.core.file_names import APP, CONFIG
 from kubesynth.errors import InputError, warn
 
 if TYPE_CHECKING:
-    from kubesynth.config.tfvars.migration import Migration
+    from kubesynth.adopt.tfvars.migration import Migration
 
 
 def init(
@@ -83,7 +83,7 @@ def _migration(tfvars: Path | None, helm_values: Path | None) -> "Migration | No
 
         return migrate_helm_values(helm_values)
     if tfvars:
-        from kubesynth.config.tfvars.migration import migrate
+        from kubesynth.adopt.tfvars.migration import migrate
 
         return migrate(tfvars)
     return None

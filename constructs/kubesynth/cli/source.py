@@ -5,8 +5,8 @@ import sys
 import traceback
 from pathlib import Path
 
-from kubesynth.config.file_names import APP, CONFIG
 from kubesynth.config.project import load_project, loaded_files
+from kubesynth.core.file_names import APP, CONFIG
 from kubesynth.core.terminal import unguarded_streams
 from kubesynth.core.text_files import reading
 from kubesynth.errors import InputError, KubesynthError, Problem, warn

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from kubesynth._runtime.pydantic_plugins import skip_pydantic_plugins
-from kubesynth.config.file_names import CONFIG
+from kubesynth.core.file_names import CONFIG
 from kubesynth.errors import InputError
 
 DEFAULT_FILE = Path(CONFIG)

@@ -47,7 +47,7 @@ def _karpenter_spans(rows: list[dict[str, str | None]]) -> Iterator[str]:
 def _rows() -> list[dict[str, str | None]]:
     """Newest first. None where a system has no entry for that version."""
     from kubesynth.catalog import eks, hcloud, karpenter
-    from kubesynth.core.kubernetes_version import KubernetesVersion
+    from kubesynth.core.versions import KubernetesVersion
 
     newest = max(eks.NEWEST_KUBERNETES, hcloud.NEWEST_KUBERNETES)
     rows = []

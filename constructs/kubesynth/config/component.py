@@ -8,8 +8,8 @@ from pydantic import Field
 
 from kubesynth.config.placed import Placed
 from kubesynth.core.exports import options_model
-from kubesynth.core.kubernetes_version import KubernetesVersionText
 from kubesynth.core.options import Options
+from kubesynth.core.versions import KubernetesVersionText
 from kubesynth.errors import Problem
 from kubesynth.terraform.options import S3Backend
 

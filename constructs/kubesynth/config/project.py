@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from kubesynth._runtime.nodejs import start_nodejs
-from kubesynth.config.file_names import CONFIG
+from kubesynth.core.file_names import CONFIG
 from kubesynth.errors import InputError
 from kubesynth.project import Project
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import yaml
 
 from kubesynth.catalog.eks import DEFAULT_KUBERNETES
-from kubesynth.config.file_names import APP, CONFIG
 from kubesynth.config.schema import schema_text
+from kubesynth.core.file_names import APP, CONFIG
 from kubesynth.errors import InputError, OperationError, warn
 from kubesynth.output.files import GITIGNORE, MANIFEST_DIR, TERRAFORM_DIR, OutputFile, read_file
 from kubesynth.output.ignoring import additions, terraform_patterns
@@ -19,7 +19,7 @@ from kubesynth.output.replacing import Change, apply_changes, locked, make_folde
 from kubesynth.output.signals import signals_held
 
 if TYPE_CHECKING:
-    from kubesynth.config.tfvars.migration import Migration
+    from kubesynth.adopt.tfvars.migration import Migration
 
 _SCHEMA = "kubesynth.schema.json"
 

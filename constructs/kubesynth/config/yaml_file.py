@@ -5,8 +5,15 @@ from dataclasses import replace
 from kubesynth.config.findings import Findings
 from kubesynth.config.placed import Placed
 from kubesynth.core.reading import limits
-from kubesynth.core.reading.syntax_errors import NO_BREAK_SPACE, USE_PLAIN_SPACES
-from kubesynth.core.reading.yaml_parser import NULLS, STANDARD_TAG, Parsed, YamlParser, sections
+from kubesynth.core.reading.yaml_parser import (
+    NO_BREAK_SPACE,
+    NULLS,
+    STANDARD_TAG,
+    USE_PLAIN_SPACES,
+    Parsed,
+    YamlParser,
+    sections,
+)
 from kubesynth.core.text_files import read_text
 from kubesynth.core.tokens import is_token
 from kubesynth.errors import OptionPath

@@ -1,4 +1,4 @@
-"""The names that can become a file's or a folder's on every system."""
+"""The names of a project's files, and those that can become a file's on every system."""
 
 import re
 
@@ -13,3 +13,7 @@ def name_problem(name: object) -> str | None:
         f"{name!r} can't name a file or folder; use up to 200 letters, digits, '.', '_' and '-', "
         "starting with a letter or digit"
     )
+
+
+APP = "app.py"
+CONFIG = "kubesynth.yaml"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import reduce
 from operator import getitem
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from kubesynth.core.options import Options, is_token, rule
 from kubesynth.core.secrets import Found, is_secret, secrets_in
@@ -158,3 +158,16 @@ def _free_values(value: object, path: OptionPath = ()) -> Iterator[tuple[OptionP
 
 def _holds_options(value: object) -> bool:
     return isinstance(value[0] if isinstance(value, list) and value else value, Options)
+
+
+def _variable_name(name: str) -> str:
+    """Never shows the text, since the likely mistake is to give the secret itself."""
+    if not is_variable_name(name):
+        raise ValueError(
+            "is not a variable's name; give a name such as my_secret, never the secret itself, "
+            "and set TF_VAR_my_secret when you apply"
+        )
+    return name
+
+
+VariableName = Annotated[str, AfterValidator(_variable_name)]

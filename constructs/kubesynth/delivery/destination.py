@@ -16,7 +16,7 @@ from kubesynth.terraform.stack import Stack
 from kubesynth.terraform.text import literal
 
 if TYPE_CHECKING:
-    from kubesynth.addons.kyverno import Kyverno
+    from kubesynth.addons.kyverno.add_on import Kyverno
     from kubesynth.aws.stack import AwsAgentStack
 
 NEEDS_A_STACK = "needs a stack; use project.cluster(name) or a cdktf App as scope"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from kubesynth.core.tokens import STRING_TOKEN
-from kubesynth.terraform.names import terraform_name
+from kubesynth.terraform.blocks import terraform_name
 from kubesynth.terraform.text import literal
 
 Manifest = Mapping[str, Any]

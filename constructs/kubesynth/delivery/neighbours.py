@@ -13,7 +13,7 @@ from kubesynth.terraform.core import TerraformStack
 from kubesynth.terraform.stack import Stack
 
 if TYPE_CHECKING:
-    from kubesynth.addons.kyverno import Kyverno
+    from kubesynth.addons.kyverno.add_on import Kyverno
     from kubesynth.aws.options import AwsAgentOptions
 
 _PROVIDER = "provider.kubernetes"

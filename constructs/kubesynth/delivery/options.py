@@ -11,7 +11,7 @@ from kubesynth.errors import Problem
 from kubesynth.terraform.options import S3Backend, StackOptions
 
 if TYPE_CHECKING:
-    from kubesynth.addons.kyverno_options import KyvernoOptions
+    from kubesynth.addons.kyverno.options import KyvernoOptions
     from kubesynth.aws.options import AwsAgentOptions
 
 KUBECONFIG_OPTIONS = ("kubeconfig_path", "kubeconfig_context")

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 from constructs import Construct
 
 from kubesynth.addons.helm import WAIT_ONLY_TO_INSTALL, add_release, egress_of, set_text
-from kubesynth.addons.release_options import HelmRelease
-from kubesynth.addons.secret_variables import secret_variable
-from kubesynth.addons.target import TargetCluster
+from kubesynth.addons.secrets import secret_variable
+from kubesynth.addons.spec import HelmRelease
 from kubesynth.catalog.charts import AGENT
 from kubesynth.catalog.env0 import SERVICE_ACCOUNT_VALUE, STATE_KEY_VALUE, TOKEN_VALUE
 from kubesynth.core.component import takes_options
@@ -15,6 +14,7 @@ from kubesynth.core.options import is_token
 from kubesynth.env0.options import DEPLOYMENT_SERVICE_ACCOUNT, Env0AgentOptions
 from kubesynth.terraform import env0_binding as env0
 from kubesynth.terraform.bindings import kubernetes, random
+from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import Fn, TerraformResourceLifecycle, TerraformVariable
 from kubesynth.terraform.guard import Guard
 from kubesynth.terraform.part import Part

@@ -8,19 +8,19 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from kubesynth.catalog.agent_chart import (
+from kubesynth.catalog.charts import AGENT
+from kubesynth.catalog.env0 import (
     CHECKED_VERSION,
     DEFAULT_LIMITS,
     DEPLOYMENT_POD,
     KINDS,
     MAPS_OF_TEXT,
 )
-from kubesynth.catalog.autoscaler import version_numbers
-from kubesynth.catalog.charts import AGENT
-from kubesynth.core.loose_values import mapping_at
 from kubesynth.core.options import is_token
 from kubesynth.core.quantities import amount_of, unit_slip
 from kubesynth.core.suggestions import respelling
+from kubesynth.core.trees import dig_mapping
+from kubesynth.core.versions import version_numbers
 from kubesynth.errors import OptionPath, Problem
 
 _RESOURCES = {"cpu": '"1500m"', "memory": '"3Gi"'}
@@ -41,17 +41,17 @@ def value_problems(values: Mapping[str, Any], chart_version: str) -> Iterator[Pr
     may_differ = is_token(chart_version) or not oldest <= pinned <= newest
     yield from _names_and_kinds(values, may_differ)
     for name in MAPS_OF_TEXT:
-        yield from _only_text((name,), mapping_at(values, name), may_differ)
+        yield from _only_text((name,), dig_mapping(values, name), may_differ)
     for pod in DEFAULT_LIMITS:
-        is_off = pod == _PROXY and mapping_at(values, *pod).get("install") is False
+        is_off = pod == _PROXY and dig_mapping(values, *pod).get("install") is False
         for problem in _size_problems(values, pod, may_differ):
             yield replace(problem, warning=True) if is_off else problem
 
 
 def deployment_request(values: Mapping[str, Any], resource: str) -> Decimal:
     """The CPUs or bytes that a deployment's pod asks of its node. Zero if unknown."""
-    limits = {**DEFAULT_LIMITS[DEPLOYMENT_POD], **mapping_at(values, "limits")}
-    asked = mapping_at(values, "requests").get(resource, limits[resource])
+    limits = {**DEFAULT_LIMITS[DEPLOYMENT_POD], **dig_mapping(values, "limits")}
+    asked = dig_mapping(values, "requests").get(resource, limits[resource])
     return amount_of(asked) or Decimal(0)
 
 
@@ -75,8 +75,8 @@ def _size_problems(
     values: Mapping[str, Any], pod: tuple[str, ...], may_differ: bool
 ) -> Iterator[Problem]:
     for path in ((*pod, "limits"), (*pod, "requests")):
-        yield from _only_text(path, mapping_at(values, *path), may_differ)
-        yield from _quantities(path, mapping_at(values, *path), may_differ)
+        yield from _only_text(path, dig_mapping(values, *path), may_differ)
+        yield from _quantities(path, dig_mapping(values, *path), may_differ)
     yield from _requests_fit_limits(values, pod, may_differ)
 
 
@@ -113,7 +113,7 @@ def _quantities(
 def _requests_fit_limits(
     values: Mapping[str, Any], pod: tuple[str, ...], may_differ: bool
 ) -> Iterator[Problem]:
-    requests, limits = (mapping_at(values, *pod, key) for key in ("requests", "limits"))
+    requests, limits = (dig_mapping(values, *pod, key) for key in ("requests", "limits"))
     for name, default in DEFAULT_LIMITS[pod].items():
         place = (*pod, "requests", name)
         limit = limits.get(name, default)

@@ -10,6 +10,7 @@ from kubesynth.addons.egress_options import EgressSettings
 from kubesynth.catalog.charts import AGENT
 from kubesynth.catalog.env0 import SERVICE_ACCOUNT_VALUE, STATE_KEY_VALUE, TOKEN_VALUE
 from kubesynth.core.options import Options, rule
+from kubesynth.core.secret_check import VariableName
 from kubesynth.env0.helm_values import value_problems
 from kubesynth.env0.secret_references import secret_problems
 from kubesynth.errors import Problem
@@ -25,7 +26,6 @@ from kubesynth.terraform.part_options import (
     matching,
     reserved_values,
 )
-from kubesynth.terraform.variable_names import VariableName
 
 DEPLOYMENT_SERVICE_ACCOUNT = "env0-deployment"
 PRIVATE_CA_SECRET = "env0-agent-private-ca"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from kubesynth.catalog.agent_chart import PULL_SECRET_KEY
+from kubesynth.catalog.env0 import PULL_SECRET_KEY
 from kubesynth.core.options import is_token
+from kubesynth.core.trees import dig
 from kubesynth.errors import OptionPath, Problem
-from kubesynth.terraform.part_options import value_at
 
 _CONFIG = "env0ConfigSecretName"
 _CERTIFICATES = "customCertificates"
@@ -65,7 +65,7 @@ def _key_problems(
 
 def _references(values: Mapping[str, Any]) -> Iterator[_Reference]:
     for path, keys in _SINGLE.items():
-        yield _Reference(tuple(path.split(".")), value_at(values, path)[1], keys)
+        yield _Reference(tuple(path.split(".")), dig(values, *path.split(".")), keys)
     for field in (_CERTIFICATES, "customSecrets", "customSecretMounts"):
         entries = values.get(field)
         for index, entry in enumerate(entries if isinstance(entries, list | tuple) else ()):

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from kubesynth.addons.egress import ClusterEgress, certificate_files, with_values
-from kubesynth.addons.release_options import HelmRelease
-from kubesynth.addons.secret_variables import secret_variable
-from kubesynth.addons.secrets import Secrets
+from kubesynth.addons.secrets import Secrets, secret_variable
+from kubesynth.addons.spec import HelmRelease
 from kubesynth.core.tokens import is_list_token, is_token
 from kubesynth.env0.options import PRIVATE_CA_SECRET, Env0AgentOptions
 from kubesynth.errors import InputError, Problem

@@ -3,17 +3,17 @@
 from constructs import Construct
 
 from kubesynth.addons.helm import add_release, egress_of
-from kubesynth.addons.release_options import HelmRelease
-from kubesynth.addons.target import TargetCluster
+from kubesynth.addons.spec import HelmRelease
 from kubesynth.catalog.charts import NFS_PROVISIONER
 from kubesynth.catalog.env0 import STORAGE_CLASS
 from kubesynth.core.component import takes_options
+from kubesynth.core.trees import dig
 from kubesynth.gcp.options import GcpNfsOptions
 from kubesynth.terraform import google_binding as google
+from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import Fn
 from kubesynth.terraform.guard import Guard
 from kubesynth.terraform.part import Part
-from kubesynth.terraform.part_options import value_at
 from kubesynth.terraform.providers import connect_to_cluster
 from kubesynth.terraform.stack import Stack
 from kubesynth.terraform.text import literal
@@ -65,7 +65,7 @@ class GcpNfsStack(Stack):
         self._guard_the_volume(nfs, options)
 
     def _guard_the_volume(self, nfs: Part, options: GcpNfsOptions) -> None:
-        given = (value_at(options.nfs_helm_values, path)[1] for path in _NAME_THE_VOLUME)
+        given = (dig(options.nfs_helm_values, *path.split(".")) for path in _NAME_THE_VOLUME)
         names = [literal(str(name)) for name in given if name and name != NFS_PROVISIONER.name]
         guard = Guard.of(self)
         guard.is_lifted = options.deletion_protection is False

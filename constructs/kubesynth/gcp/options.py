@@ -6,19 +6,14 @@ from typing import Annotated
 from pydantic import Field
 
 from kubesynth.addons.egress_options import EgressSettings
-from kubesynth.catalog.agent_chart import CLAIM_GIB
 from kubesynth.catalog.charts import NFS_PROVISIONER
+from kubesynth.catalog.env0 import CLAIM_GIB
 from kubesynth.core.options import is_token, rule
 from kubesynth.core.quantities import GIBIBYTE, amount_of
+from kubesynth.core.trees import dig
 from kubesynth.errors import Problem
 from kubesynth.terraform.options import StackOptions
-from kubesynth.terraform.part_options import (
-    ChartVersion,
-    Document,
-    GuardSettings,
-    matching,
-    value_at,
-)
+from kubesynth.terraform.part_options import ChartVersion, Document, GuardSettings, matching
 
 ClusterName = Annotated[
     str,
@@ -65,8 +60,8 @@ class GcpNfsOptions(GuardSettings, EgressSettings, StackOptions):
 
     @rule
     def disk_holds_the_agents_volume(self) -> Iterator[Problem]:
-        size = value_at(self.nfs_helm_values, "persistence.size")[1]
-        has_disk = value_at(self.nfs_helm_values, "persistence.enabled")[1] is not False
+        size = dig(self.nfs_helm_values, "persistence", "size")
+        has_disk = dig(self.nfs_helm_values, "persistence", "enabled") is not False
         if not has_disk or size is None or is_token(size):
             return
         place, amount = ("nfs_helm_values", "persistence", "size"), amount_of(size)

@@ -5,10 +5,11 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
 
+from kubesynth.core.trees import dig, dig_list
 from kubesynth.graph.findings import NOT_INSPECTED, Finding
 from kubesynth.graph.mentions import is_lost
 from kubesynth.graph.model import Dependency, Graph, is_entry
-from kubesynth.graph.objects import Ref, Resource, dig, dig_list
+from kubesynth.graph.objects import Ref, Resource
 from kubesynth.graph.services import Service, is_service
 from kubesynth.graph.spelling import Spelling
 from kubesynth.graph.workloads import Workload

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterable, Iterator
 
+from kubesynth.core.trees import dig, dig_list, dig_text
 from kubesynth.graph.findings import Finding, some_of
 from kubesynth.graph.model import Graph
-from kubesynth.graph.objects import Ref, Resource, dig, dig_list, dig_text
+from kubesynth.graph.objects import Ref, Resource
 from kubesynth.wait_for.grammar import ANNOTATION, MARKER, split_entries
 
 POLICY_KINDS = ("ClusterPolicy", "MutatingPolicy", "MutatingAdmissionPolicy")

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kubesynth.core.reading.documents import Document, DoubledKey, read_documents
+from kubesynth.core.trees import dig
 from kubesynth.errors import InputError
 from kubesynth.graph.findings import Finding
 from kubesynth.graph.mentions import UNREADABLE, annotation_values
-from kubesynth.graph.objects import Resource, dig, dotted
+from kubesynth.graph.objects import Resource, dotted
 from kubesynth.wait_for.grammar import ANNOTATION, split_entries
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from kubesynth.core.reading.documents import read_documents
+from kubesynth.core.trees import dig_text
 from kubesynth.errors import InputError, OptionPath
-from kubesynth.graph.objects import descend, dig_text
+from kubesynth.graph.objects import descend
 from kubesynth.wait_for.grammar import ANNOTATION, split_entries
 
 # As a key, as Helm's --set escapes it, and as a JSON patch's path does.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from kubesynth.core.trees import dig, dig_mapping, dig_text
 from kubesynth.errors import InputError, OptionPath, Problem
 from kubesynth.wait_for.grammar import may_hold_login
 
@@ -120,31 +121,6 @@ class StandIn(Resource):
 
 def _shown(value: object) -> str:
     return "the value" if may_hold_login(str(value)) else f"{value!r:.60}"
-
-
-def dig(value: Any, *path: str | int) -> Any:
-    """What is at `path`, or None. For data whose shape nothing guarantees, or that is secret."""
-    for key in path:
-        if isinstance(value, list) and isinstance(key, int) and key < len(value):
-            value = value[key]
-        else:
-            value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def dig_text(value: Any, *path: str) -> str:
-    found = dig(value, *path)
-    return "" if isinstance(found, dict | list | None) else str(found)
-
-
-def dig_list(value: Any, *path: str) -> list[Any]:
-    found = dig(value, *path)
-    return found if isinstance(found, list) else []
-
-
-def dig_mapping(value: Any, *path: str) -> Json:
-    found = dig(value, *path)
-    return found if isinstance(found, dict) else {}
 
 
 def descend(value: Any, path: OptionPath = ()) -> Iterator[tuple[OptionPath, Any]]:

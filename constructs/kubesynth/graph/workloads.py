@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from kubesynth.graph.objects import Json, Ref, Resource, dig_mapping
+from kubesynth.core.trees import dig_mapping
+from kubesynth.graph.objects import Json, Ref, Resource
 
 _TEMPLATE = ("spec", "template")
 _TEMPLATE_PATHS = {

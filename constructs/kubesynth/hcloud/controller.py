@@ -1,7 +1,7 @@
 """The controller, which creates, attaches and resizes volumes through Hetzner's API."""
 
 from kubesynth.catalog.hcloud import DRIVER_NAME, Change
-from kubesynth.core.kubernetes_version import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion
 from kubesynth.hcloud.options import HcloudCsiOptions
 from kubesynth.hcloud.pods import (
     NODE_NAME,

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator
 
 from kubesynth.catalog import hcloud as catalog
 from kubesynth.catalog.hcloud import Change
-from kubesynth.core.kubernetes_version import KubernetesVersion, KubernetesVersionText
+from kubesynth.core.versions import KubernetesVersion, KubernetesVersionText
 
 _RELEASE = r"\.".join([r"(0|[1-9][0-9]{0,3})"] * 3)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from kubesynth.catalog.hcloud import Change
-from kubesynth.core.kubernetes_version import KubernetesVersion
 from kubesynth.core.options import Options
+from kubesynth.core.versions import KubernetesVersion
 from kubesynth.hcloud.options import HcloudCsiOptions
 from kubesynth.hcloud.pod_options import PodOptions
 from kubesynth.kubernetes.environment import EnvSource

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from kubesynth.catalog import hcloud as catalog
 from kubesynth.catalog.hcloud import Change, Release
-from kubesynth.core.kubernetes_version import KubernetesVersion
 from kubesynth.core.options import rule
+from kubesynth.core.versions import KubernetesVersion
 from kubesynth.delivery.options import ChartOptions
 from kubesynth.errors import OptionPath, Problem
 from kubesynth.hcloud.option_types import (

@@ -1,7 +1,7 @@
 """The objects by which Kubernetes knows the driver: its CSIDriver and StorageClasses."""
 
 from kubesynth.catalog.hcloud import DRIVER_NAME, Change
-from kubesynth.core.kubernetes_version import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion
 from kubesynth.hcloud.options import HcloudCsiOptions
 from kubesynth.hcloud.pods import PROVIDED_BY, present
 from kubesynth.hcloud.storage_class_options import (

@@ -14,10 +14,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from kubesynth.core.trees import dig_list, dig_mapping, dig_text
 from kubesynth.errors import OperationError
 from kubesynth.graph.api_kinds import API_KINDS
 from kubesynth.graph.cluster import PARALLEL_WRITES, Cluster, Refused
-from kubesynth.graph.objects import Json, Ref, Resource, dig_list, dig_mapping, dig_text
+from kubesynth.graph.objects import Json, Ref, Resource
 from kubesynth.maintenance.record import HOLDABLE_KINDS, RECORD
 
 # On a Lease, the label with the version of its layout. On a workload, the name of its Lease.

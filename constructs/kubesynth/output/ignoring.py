@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from kubesynth.core.loose_values import mapping_at
+from kubesynth.core.trees import dig_mapping
 from kubesynth.errors import OperationError, warn
 from kubesynth.output.files import GITIGNORE, IGNORE_SECRETS, Output, OutputFile, read_file
 from kubesynth.output.replacing import Change, apply_changes
@@ -47,7 +47,7 @@ def ignore_states_of(stacks: Mapping[str, Any], tree: Path) -> list[Change]:
     wanted = {project: terraform_patterns(tree.name)}
     for name, stack in stacks.items():
         for key, ending in (("path", "*"), ("workspace_dir", "/")):
-            place = mapping_at(stack, "terraform", "backend", "local").get(key)
+            place = dig_mapping(stack, "terraform", "backend", "local").get(key)
             if not isinstance(place, str):
                 continue
             state = (tree / "stacks" / name / place).resolve()

@@ -6,9 +6,8 @@ from typing import Any
 
 import cdktf
 
-from kubesynth.terraform.addresses import MovedBlocks, address_of
-from kubesynth.terraform.names import GUARD
-from kubesynth.terraform.part import Part
+from kubesynth.terraform.blocks import GUARD
+from kubesynth.terraform.part import MovedBlocks, Part, address_of
 
 
 class Guard(Part):

@@ -2,17 +2,57 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
 from kubesynth.catalog.aws import REGIONS
-from kubesynth.core.loose_values import mapping_at
 from kubesynth.core.options import Options, is_token, rule
 from kubesynth.core.quantities import amount_of, unit_slip
+from kubesynth.core.secret_check import ComponentOptions
+from kubesynth.core.trees import dig_mapping
 from kubesynth.errors import OptionPath, Problem
-from kubesynth.terraform.override_options import OverrideSettings
-from kubesynth.terraform.part_options import matching
+from kubesynth.terraform.part_options import Document, matching
+
+_NAME = r"[A-Za-z_][\w-]*"
+_ADDRESS = re.compile(rf"(data\.|provider\.|(?!data\.)){_NAME}\.{_NAME}", re.ASCII)
+
+
+class OverrideSettings(ComponentOptions):
+    overrides: dict[str, Document | None] = Field(
+        default={},
+        description="Terraform arguments by address, laid over kubesynth's own. Mappings merge, "
+        "a list replaces, and null removes. `${...}` is evaluated.",
+    )
+    extra_resources: dict[str, Document] = Field(
+        default={},
+        description="More resources by address, as Terraform's JSON. `${...}` is evaluated.",
+    )
+
+    @rule
+    def overrides_are_well_formed(self) -> Iterator[Problem]:
+        for address, arguments in self.overrides.items():
+            yield from _entry_problems("overrides", address, arguments or {})
+
+    @rule
+    def extra_resources_are_well_formed(self) -> Iterator[Problem]:
+        for address, arguments in self.extra_resources.items():
+            yield from _entry_problems("extra_resources", address, arguments)
+
+
+def _entry_problems(field: str, address: str, arguments: dict[str, Any]) -> Iterator[Problem]:
+    place = (field, address)
+    if not _ADDRESS.fullmatch(address):
+        fix = "give type.name, as in aws_eks_cluster.eks, and put the arguments under it"
+        if "[" in address:
+            fix = "leave out the index, since all instances share their arguments"
+        elif address.startswith("data."):
+            fix = "give data.type.name, as in data.aws_ami.mine, and put the arguments under it"
+        yield Problem(place, f"{address!r} is not an address; {fix}")
+    for name in arguments:
+        if "." in name:
+            yield Problem((*place, name), "is not an argument's name; nest each part in the last")
+
 
 SESSION_NAME = "kubesynth"
 NO_ROLE = "none"
@@ -132,7 +172,7 @@ class StackOptions(OverrideSettings):
     def charts_containers_can_start(self) -> Iterator[Problem]:
         for place, sizes in _container_sizes(self):
             for name in ("cpu", "memory"):
-                limit, request = (mapping_at(sizes, side).get(name) for side in _SIDES)
+                limit, request = (dig_mapping(sizes, side).get(name) for side in _SIDES)
                 if name == "memory" and (slip := unit_slip(name, limit, is_limit=True)):
                     yield Problem((*place, "limits", name), slip)
                 elif is_token([limit, request]):

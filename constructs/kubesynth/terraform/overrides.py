@@ -15,7 +15,7 @@ import jsii
 from kubesynth.core.component import Placer, placer_for, project_of, warn_once
 from kubesynth.core.tokens import is_list_token, is_token
 from kubesynth.errors import InputError, Problem
-from kubesynth.terraform.override_options import OverrideSettings
+from kubesynth.terraform.options import OverrideSettings
 from kubesynth.terraform.overriding import apply_overrides
 from kubesynth.terraform.stack import PENDING_OVERRIDES
 

@@ -16,7 +16,7 @@ from kubesynth.terraform.blocks import (
     remove_block,
 )
 from kubesynth.terraform.hidden_options import hidden_options
-from kubesynth.terraform.override_options import OverrideSettings
+from kubesynth.terraform.options import OverrideSettings
 
 # These take no settings, or take them from the environment. Terraform finds the last ones by name.
 _NEED_NO_BLOCK = (

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, WrapValidator
 
 from kubesynth.core.options import Options, is_token
 from kubesynth.core.secret_check import ComponentOptions
+from kubesynth.core.trees import ABSENT, dig
 from kubesynth.errors import Problem
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -124,18 +125,8 @@ def unused(options: Options, names: Iterable[str], reason: str) -> Iterator[Prob
         )
 
 
-def value_at(values: Mapping[str, Any], path: str) -> tuple[bool, Any]:
-    """Whether Helm values set a dotted path, and to what."""
-    found: Any = values
-    for key in path.split("."):
-        if not isinstance(found, Mapping) or key not in found:
-            return False, None
-        found = found[key]
-    return True, found
-
-
 def reserved_values(options: Options, field: str, reasons: Mapping[str, str]) -> Iterator[Problem]:
     """Refuse Helm values that must agree with something outside the release."""
     for path, reason in reasons.items():
-        if value_at(getattr(options, field), path)[0]:
+        if dig(getattr(options, field), *path.split("."), default=ABSENT) is not ABSENT:
             yield Problem((field, *path.split(".")), f"can't be set here; {reason}")

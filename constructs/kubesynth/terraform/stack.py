@@ -14,6 +14,7 @@ from kubesynth.catalog.providers import (
     TERRAFORM_WITH_S3_LOCK_FILE,
 )
 from kubesynth.core.component import project_of
+from kubesynth.core.versions import version_numbers
 from kubesynth.errors import InputError
 from kubesynth.output.ignoring import ignore_states_of, write_additions
 from kubesynth.terraform.options import SESSION_NAME, S3Backend, StackOptions
@@ -37,9 +38,7 @@ class Stack(cdktf.TerraformStack):
 
     def require_terraform(self, version: str) -> None:
         """Raise `required_version`, for a feature that an older Terraform lacks."""
-        self._oldest_terraform = max(
-            self._oldest_terraform, version, key=lambda text: [*map(int, text.split("."))]
-        )
+        self._oldest_terraform = max(self._oldest_terraform, version, key=version_numbers)
         self.add_override("terraform.required_version", f">= {self._oldest_terraform}")
 
     def provider(self, name: str, binding: Callable[..., ProviderT], **config: Any) -> ProviderT:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from kubesynth.core.kubernetes_version import KubernetesVersion, KubernetesVersionText
 from kubesynth.core.options import is_token, one_of, rule
+from kubesynth.core.versions import KubernetesVersion, KubernetesVersionText
 from kubesynth.delivery.options import PolicyChartOptions
 from kubesynth.errors import Problem
 from kubesynth.kubernetes.names import Namespace

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kubesynth.core.kubernetes_version import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion
 
 ADMISSION_GROUP = "admissionregistration.k8s.io"
 

@@ -20,7 +20,7 @@ from kubesynth import (
     Project,
     Vpc,
 )
-from kubesynth.terraform.names import GUARD
+from kubesynth.terraform.blocks import GUARD
 from tests.support import stack_json
 from tests.support.aws_stacks import ACCOUNT, comes_after, document, resource, resources
 

@@ -3,8 +3,8 @@ from typing import Annotated, Literal
 import pytest
 from pydantic import Field
 
-from kubesynth.core.kubernetes_version import KubernetesVersion
 from kubesynth.core.options import Options, one_of, parse_options, rule
+from kubesynth.core.versions import KubernetesVersion
 from kubesynth.errors import InputError, Problem
 
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from kubesynth import AwsAgentStack, HcloudCsi, InputError, Project
-from kubesynth.catalog.agent_chart import SECRETS
+from kubesynth.catalog.env0 import SECRETS
 from kubesynth.core.exports import options_model
 from kubesynth.core.options import check_options
 from kubesynth.project import capture_output

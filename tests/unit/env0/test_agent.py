@@ -5,7 +5,7 @@ import pytest
 from kubesynth import Env0Agent, GcpNfsStack, Project
 from kubesynth.core.options import check_options
 from kubesynth.env0.options import Env0AgentOptions
-from kubesynth.terraform.names import GUARD
+from kubesynth.terraform.blocks import GUARD
 from tests.support import stack_json
 from tests.support.aws_stacks import resource, resources
 

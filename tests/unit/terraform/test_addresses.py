@@ -6,8 +6,7 @@ from constructs import Construct
 from kubesynth import Env0Agent, InputError, PartGroup, Project
 from kubesynth.core.component import with_options
 from kubesynth.env0.options import Env0AgentOptions
-from kubesynth.terraform import addresses
-from kubesynth.terraform.part import Part
+from kubesynth.terraform.part import MOVED, Part
 from tests.support import stack_json
 from tests.support.aws_stacks import resources
 
@@ -55,7 +54,7 @@ def test_former_addresses_get_moved_blocks_beside_the_users_own(project, stack, 
         "helm_release.{part}_older": "helm_release.{part}",
         "random_id.{part}": "random_id.{part}_absent",
     }
-    monkeypatch.setitem(addresses.MOVED, "Env0Agent", moved)
+    monkeypatch.setitem(MOVED, "Env0Agent", moved)
     Env0Agent(stack, "mine")
     stack.add_override("moved", [{"from": "random_id.a", "to": "random_id.b"}])
     assert [(block["from"], block["to"]) for block in stack_json(project, "s")["moved"]] == [

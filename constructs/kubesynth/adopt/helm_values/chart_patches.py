@@ -3,8 +3,8 @@
 from typing import Any
 
 from kubesynth.adopt.helm_values.transfer import Transfer
+from kubesynth.core.trees import dig
 from kubesynth.errors import OptionPath
-from kubesynth.graph.objects import dig
 from kubesynth.hcloud.chart_names import DRIVER, DRIVER_CONTAINER, SIDECARS
 from kubesynth.kubernetes.manifest import Manifest
 from kubesynth.kubernetes.patches import target_of

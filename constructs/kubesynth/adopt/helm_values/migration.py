@@ -7,9 +7,9 @@ from pathlib import Path
 from kubesynth.adopt.helm_values.chart_options import CLASSES, RELEASE, carry_options
 from kubesynth.adopt.helm_values.chart_patches import carry_patches
 from kubesynth.adopt.helm_values.transfer import Transfer
+from kubesynth.adopt.tfvars.migration import Migration
 from kubesynth.catalog.eks import DEFAULT_KUBERNETES
-from kubesynth.config.components import hcloud_csi
-from kubesynth.config.tfvars.migration import Migration
+from kubesynth.config.components import HCLOUD_CSI
 from kubesynth.core.reading.documents import read_documents
 from kubesynth.core.text_files import read_text
 from kubesynth.errors import InputError, Problem, warn
@@ -58,4 +58,4 @@ def migrate_helm_values(path: Path) -> Migration:
     for problem in problems:
         warn(problem)
     left_out = [str(Problem(problem.path, "")).removesuffix(": ") for problem in problems]
-    return Migration("hetzner", {hcloud_csi.COMPONENT: transfer.options}, left_out, _ADVICE)
+    return Migration("hetzner", {HCLOUD_CSI: transfer.options}, left_out, _ADVICE)

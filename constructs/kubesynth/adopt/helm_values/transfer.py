@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubesynth.core.options import check_options
+from kubesynth.core.trees import dig
 from kubesynth.errors import InputError, OptionPath
-from kubesynth.graph.objects import dig
 from kubesynth.hcloud.manifests import manifests
 from kubesynth.hcloud.options import HcloudCsiOptions
 from kubesynth.kubernetes.manifest import Manifest

@@ -15,8 +15,8 @@ from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.release_values import carry_values
 from kubesynth.adopt.state.systems import agent, eks, gke, hetzner, log_storage
 from kubesynth.adopt.state.takeover import Takeover, Unfit
-from kubesynth.config.file_names import CONFIG
 from kubesynth.config.project import load_project
+from kubesynth.core.file_names import CONFIG
 from kubesynth.core.options import check_options
 from kubesynth.core.reading.limits import refusal
 from kubesynth.errors import InputError, Problem

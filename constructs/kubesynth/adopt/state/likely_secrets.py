@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubesynth.adopt.state.reading import State
-from kubesynth.catalog.agent_chart import SECRETS
+from kubesynth.catalog.env0 import SECRETS
 from kubesynth.core.secrets import is_secret, is_secret_name, secrets_in
 from kubesynth.errors import OptionPath
 from kubesynth.terraform.blocks import leaves

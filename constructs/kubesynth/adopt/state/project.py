@@ -6,8 +6,8 @@ from kubesynth.adopt.state.config_text import config_text
 from kubesynth.adopt.state.new_state import state_file_name, state_text
 from kubesynth.adopt.state.reading import State
 from kubesynth.adopt.state.takeover import Takeover
-from kubesynth.config.file_names import CONFIG
 from kubesynth.config.starter import project_files, write_project
+from kubesynth.core.file_names import CONFIG
 
 
 def write_adoption(folder: Path, takeovers: list[Takeover], state: State) -> list[Path]:

@@ -13,6 +13,7 @@ from kubesynth.adopt.state.takeover import Takeover
 from kubesynth.catalog.env0 import STATE_KEY_VALUE, TOKEN_VALUE
 from kubesynth.core.reading import limits
 from kubesynth.core.reading.documents import read_documents
+from kubesynth.core.trees import merged
 from kubesynth.errors import InputError, OptionPath
 from kubesynth.terraform.blocks import Block, leaves
 from kubesynth.terraform.text import literal
@@ -39,7 +40,7 @@ def values_of(release: Deployed) -> Values:
     values: Values = {}
     for text in release["values"] or []:
         for document in read_documents(text or "", f"the values of {release.address}"):
-            values = _merged(values, document.value)
+            values = merged(values, document.value)
     for item in release["set"] or []:
         _put(values, _path(item["name"]), _typed(item))
     for item in release["set_list"] or []:
@@ -78,7 +79,7 @@ def carry_values(takeover: Takeover, state: State, release: Deployed, block: Blo
     option, address = takeover.releases[release], takeover.moves[release].address
     deployed, ours = values_of(release), Values()
     for text in evaluate(block.get("values", []), takeover):
-        ours = _merged(ours, read_documents(text, address)[0].value)
+        ours = merged(ours, read_documents(text, address)[0].value)
     own = _without(deployed, ours)
     if option == AGENT_OPTION:
         own = {k: v for k, v in own.items() if k not in (TOKEN_VALUE, STATE_KEY_VALUE)}
@@ -99,7 +100,7 @@ def carry_values(takeover: Takeover, state: State, release: Deployed, block: Blo
             f"Terraform calls some values of {release['name']} sensitive, and doesn't say which. "
             "Those that look like secrets are variables. Read the others before you commit them."
         )
-    takeover.options[option] = _merged(takeover.options.get(option, {}), own)
+    takeover.options[option] = merged(takeover.options.get(option, {}), own)
     if block["version"].lstrip("v") != release["version"].lstrip("v"):
         move = f"moves from {release['version']} to {block['version']}"
         takeover.restarts.append(f"The pods of {release['name']}, whose chart {move}.")
@@ -128,12 +129,6 @@ def _secret_paths(own: Values, release: Deployed, state: State) -> Iterator[Opti
 
 def _is_marked(release: Deployed) -> bool:
     return any(map(release.is_sensitive, ("values", "set", "set_list")))
-
-
-def _merged(under: Any, over: Any) -> Any:
-    if not (isinstance(under, Mapping) and isinstance(over, Mapping)):
-        return over
-    return {**under, **{key: _merged(under.get(key), item) for key, item in over.items()}}
 
 
 def _without(values: Values, others: Values) -> Values:

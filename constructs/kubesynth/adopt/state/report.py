@@ -9,7 +9,7 @@ from pathlib import Path
 from kubesynth.adopt.state.new_state import state_file_name
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.takeover import Takeover
-from kubesynth.config.file_names import CONFIG
+from kubesynth.core.file_names import CONFIG
 from kubesynth.output.files import TERRAFORM_DIR
 
 _WIDTH = 100

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from kubesynth.adopt.state.reading import Deployed
 from kubesynth.config.component import Component
 from kubesynth.core.secrets import is_secret
-from kubesynth.terraform.names import terraform_name
+from kubesynth.terraform.blocks import terraform_name
 from kubesynth.terraform.text import literal
 
 _LONGEST_VARIABLE = 56

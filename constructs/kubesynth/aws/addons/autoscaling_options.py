@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from kubesynth.aws.addons.autoscaler_options import AutoscalerSettings
+from kubesynth.aws.addons.autoscaler.spec import AutoscalerSettings
 from kubesynth.aws.addons.karpenter.options import KarpenterOptions
-from kubesynth.aws.cluster.node_layout_options import MOST_TAGS_ON_NODES
+from kubesynth.aws.nodes.layout import MOST_TAGS_ON_NODES
 from kubesynth.catalog import karpenter
-from kubesynth.catalog.autoscaler import version_numbers
 from kubesynth.core.options import is_token, one_of, rule
+from kubesynth.core.versions import version_numbers
 from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.part_options import unused
 

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from constructs import Construct
 
 from kubesynth.addons.contract import AddOn, returned
-from kubesynth.addons.release_options import HelmRelease
-from kubesynth.addons.target import TargetCluster
-from kubesynth.addons.values import merged, under
-from kubesynth.aws.addons.role_options import ServiceAccountRole
+from kubesynth.addons.spec import HelmRelease
 from kubesynth.aws.cluster.eks import Eks
 from kubesynth.aws.iam.policies import ServiceAccount
 from kubesynth.aws.option_types import ClusterOptions
 from kubesynth.aws.part import AwsPart, Role
+from kubesynth.aws.pod_role import ServiceAccountRole
 from kubesynth.core.component import check_place, problems_at
+from kubesynth.core.trees import merged, under
 from kubesynth.errors import InputError, Problem
+from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import TerraformResource
 from kubesynth.terraform.part import stack_of
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from kubesynth.aws.caller_options import CallerOptions
-from kubesynth.aws.cluster.node_layout_options import DEPLOYMENT
+from kubesynth.aws.account_options import CallerOptions
+from kubesynth.aws.nodes.layout import DEPLOYMENT
 from kubesynth.aws.part import AwsPart
 from kubesynth.terraform.core import LocalExecProvisioner
 

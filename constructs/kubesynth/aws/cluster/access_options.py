@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from kubesynth.aws.caller_options import CallerOptions
+from kubesynth.aws.account_options import CallerOptions
 from kubesynth.aws.option_types import PrincipalArn, TagOptions, is_service_linked, without_path
 from kubesynth.catalog.eks import ACCESS_POLICIES, ADMIN_POLICY
 from kubesynth.core.options import Options, is_token, one_of, rule
 from kubesynth.core.suggestions import respelling
 from kubesynth.errors import OptionPath, Problem
-from kubesynth.terraform.names import terraform_name
+from kubesynth.terraform.blocks import terraform_name
 from kubesynth.terraform.part_options import KNOWN_NOW, is_reshaped, matching
 
 _RESERVED_PREFIXES = ("system:", "eks:", "aws:", "amazon:", "iam:")

@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from kubesynth.aws.caller_options import CallerOptions
+from kubesynth.aws.account_options import CallerOptions
 from kubesynth.aws.key_options import KeySettings
 from kubesynth.aws.option_types import Cidr, RoleOptions, SecurityGroupId, is_reserved
 from kubesynth.catalog import eks
-from kubesynth.core.kubernetes_version import KubernetesVersion, KubernetesVersionText
 from kubesynth.core.options import Options, is_token, rule
+from kubesynth.core.versions import KubernetesVersion, KubernetesVersionText
 from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import NO_REPEATS, changed, is_reshaped
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from kubesynth.addons.egress_options import Egress, EgressSettings
-from kubesynth.aws.cluster.node_layout_options import NodeLayoutSettings
-from kubesynth.aws.cluster.user_data import NodeEgress
+from kubesynth.aws.nodes.layout import NodeLayoutSettings
+from kubesynth.aws.nodes.user_data import NodeEgress
 from kubesynth.catalog.aws import domain_of
 from kubesynth.catalog.chart_egress import CHARTS, SERVED_ADDONS
 from kubesynth.core.options import is_token, rule

@@ -4,18 +4,18 @@ from typing import TYPE_CHECKING, Any
 
 from constructs import Construct
 
-from kubesynth.addons.target import TargetCluster
 from kubesynth.aws.cluster.access import ClusterAccess
+from kubesynth.aws.cluster.addons import CoreAddons
 from kubesynth.aws.cluster.control_plane import ControlPlane
-from kubesynth.aws.cluster.core_addons import CoreAddons
 from kubesynth.aws.cluster.eks_options import EksOptions
-from kubesynth.aws.cluster.node_group import NodeGroups
-from kubesynth.aws.cluster.node_layout_options import DEPLOYMENT
+from kubesynth.aws.nodes.groups import NodeGroups
+from kubesynth.aws.nodes.layout import DEPLOYMENT
 from kubesynth.aws.part import AwsPart
 from kubesynth.core.component import takes_options
-from kubesynth.terraform.addresses import address_of
+from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import TerraformResource
 from kubesynth.terraform.guard import Guard
+from kubesynth.terraform.part import address_of
 
 if TYPE_CHECKING:
     from kubesynth.terraform.resource_types.aws_cloudwatch_log_group import CloudwatchLogGroup

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from kubesynth.aws.cluster.access_options import AccessOptions
+from kubesynth.aws.cluster.addon_options import CoreAddonSettings
 from kubesynth.aws.cluster.control_plane_options import ControlPlaneSettings
-from kubesynth.aws.cluster.core_addons_options import CoreAddonSettings
 from kubesynth.aws.cluster.egress_options import EksEgressSettings
-from kubesynth.aws.cluster.node_layout_options import NodeLayoutSettings
+from kubesynth.aws.nodes.layout import NodeLayoutSettings
 from kubesynth.aws.option_types import (
     SubnetIds,
     VpcId,

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from kubesynth.addons.target import TargetCluster
 from kubesynth.aws.cluster.eks import Eks
+from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import TerraformStack
 
 

@@ -1,6 +1,6 @@
 """An EKS cluster, its nodes, and who may reach it."""
 
-from kubesynth.addons.diff_rules import Danger
+from kubesynth.addons.spec import Danger
 from kubesynth.changes.record import HARMLESS, Argument, Record, computed
 
 _ACCESS = Danger(

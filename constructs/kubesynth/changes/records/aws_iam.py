@@ -1,6 +1,6 @@
 """Roles, their permissions, and the provider through which pods assume them."""
 
-from kubesynth.addons.diff_rules import Danger
+from kubesynth.addons.spec import Danger
 from kubesynth.changes.record import Argument, Record, computed
 
 _PERMISSIONS = Danger("Its role loses those permissions", "Check that nothing still needs them.")

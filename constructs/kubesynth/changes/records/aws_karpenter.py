@@ -1,7 +1,7 @@
 """Karpenter's charts, its nodes' instance profile, and the way of EC2's events to its queue."""
 
-from kubesynth.addons.diff_rules import Danger
-from kubesynth.aws.addons.karpenter import diff
+from kubesynth.addons.spec import Danger
+from kubesynth.aws.addons.karpenter import spec
 from kubesynth.catalog.karpenter import CONTROLLER, CRDS, NODES
 from kubesynth.changes.record import Argument, Record, computed
 
@@ -10,9 +10,9 @@ _BUS = Argument("event_bus_name", "default")
 _EVENTS = Danger("Its events are no longer delivered", "Check that nothing still waits for them.")
 
 CHARTS = {
-    CONTROLLER.name: diff.CONTROLLER_RULES,
-    CRDS.name: diff.CRD_RULES,
-    NODES.name: diff.NODE_RULES,
+    CONTROLLER.name: spec.CONTROLLER_RULES,
+    CRDS.name: spec.CRD_RULES,
+    NODES.name: spec.NODE_RULES,
 }
 RESOURCES = {
     "aws_iam_instance_profile": Record(

@@ -1,6 +1,6 @@
 """A KMS key, which a stack may have among its `extra_resources`, and the rights to use one."""
 
-from kubesynth.addons.diff_rules import Danger
+from kubesynth.addons.spec import Danger
 from kubesynth.changes.record import HARMLESS, Argument, Record, computed
 
 RESOURCES = {

@@ -1,6 +1,6 @@
 """The VPC and what is in it."""
 
-from kubesynth.addons.diff_rules import Danger
+from kubesynth.addons.spec import Danger
 from kubesynth.changes.record import HARMLESS, Argument, Record, computed
 
 _CHECK_TRAFFIC = "Check that no node or load balancer depends on it."

@@ -1,6 +1,6 @@
 """The file system with the environments' state, and the tables with their logs."""
 
-from kubesynth.addons.diff_rules import Danger
+from kubesynth.addons.spec import Danger
 from kubesynth.changes.record import Argument, Record, computed
 
 _COPY_FIRST = "Undo the change. To move, add a second stack beside this one and copy the data."

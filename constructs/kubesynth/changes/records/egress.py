@@ -1,6 +1,6 @@
 """What a proxy, a private CA and the agent's Secrets add to a stack."""
 
-from kubesynth.addons.diff_rules import Danger, DiffRules
+from kubesynth.addons.spec import Danger, DiffRules
 from kubesynth.catalog.charts import NAMESPACE
 from kubesynth.changes.record import HARMLESS, Record
 

@@ -1,6 +1,6 @@
 """The agent, and what env zero knows of it. What depends on its storage mode is in rules/."""
 
-from kubesynth.addons.diff_rules import Danger, DiffRules
+from kubesynth.addons.spec import Danger, DiffRules
 from kubesynth.catalog.charts import AGENT
 from kubesynth.changes.record import Record
 

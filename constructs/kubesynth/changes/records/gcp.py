@@ -1,6 +1,6 @@
 """The NFS server behind the agent's volume on GKE."""
 
-from kubesynth.addons.diff_rules import Danger, DiffRules
+from kubesynth.addons.spec import Danger, DiffRules
 from kubesynth.catalog.charts import NFS_PROVISIONER
 
 # The claim is named after the StatefulSet, and so is the Service that volumes mount.

@@ -1,6 +1,6 @@
 """Helm releases and Kubernetes objects that Terraform manages."""
 
-from kubesynth.addons.diff_rules import Danger
+from kubesynth.addons.spec import Danger
 from kubesynth.changes.record import HARMLESS, Argument, Record, computed
 
 _NAME: list[str | Argument] = [*computed("metadata.name"), "metadata.generate_name"]

@@ -1,6 +1,6 @@
 """Resources that exist only in the state. What follows from a new value has its own risk."""
 
-from kubesynth.addons.diff_rules import Danger
+from kubesynth.addons.spec import Danger
 from kubesynth.changes.record import HARMLESS, Argument, Record
 
 _CHARACTERS = ("lower", "numeric", "special", "upper")

@@ -7,7 +7,7 @@ from kubesynth.changes import refusals
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.rule import stack_rule
-from kubesynth.terraform.names import GUARD
+from kubesynth.terraform.blocks import GUARD
 
 _SECRETS_KEY = "encryption_config.provider.key_arn"
 # Where a key can change in place, and what goes on needing the old one.

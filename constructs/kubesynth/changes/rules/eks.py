@@ -11,7 +11,7 @@ from kubesynth.changes.risk import Risk
 from kubesynth.changes.rule import stack_rule
 from kubesynth.changes.templates import references
 from kubesynth.changes.trees import at
-from kubesynth.core.kubernetes_version import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion
 
 # A change to any other argument gives a launch template a new version.
 _UNVERSIONED = {"tags", "tags_all", "default_version", "depends_on", "lifecycle", "provider"}

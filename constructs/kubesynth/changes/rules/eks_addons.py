@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from kubesynth.aws.cluster.pod_fit import GROUP_LABEL
+from kubesynth.aws.nodes.pod_fit import GROUP_LABEL
 from kubesynth.catalog.eks_addons import known_addon
 from kubesynth.changes.documents import type_of
 from kubesynth.changes.forecast import Forecast
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.rule import stack_rule
 from kubesynth.changes.trees import at
-from kubesynth.core.loose_values import mapping_at
+from kubesynth.core.trees import dig_mapping
 
 _ADDON = "aws_eks_addon"
 _GROUP = "aws_eks_node_group"
@@ -36,7 +36,7 @@ def addon_settings_stay(forecast: Forecast) -> Iterator[Risk]:
     for address, old, new in forecast.updated(_ADDON):
         settings = at(old, "configuration_values")
         if settings not in (None, "{}", {}) and at(new, "configuration_values") is None:
-            group = mapping_at(settings, "nodeSelector").get(GROUP_LABEL)
+            group = dig_mapping(settings, "nodeSelector").get(GROUP_LABEL)
             is_homeless = group is not None and group not in _group_names(forecast)
             outcome = f", which ties it to the removed group {group}" if is_homeless else ""
             yield Risk(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kubesynth.addons.diff_rules import Danger
+from kubesynth.addons.spec import Danger
 from kubesynth.changes.charts import chart_name, chart_rules, helm_value
 from kubesynth.changes.forecast import Forecast
 from kubesynth.changes.losses import loss_of

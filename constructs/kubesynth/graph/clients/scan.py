@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from kubesynth.core.trees import dig_mapping
 from kubesynth.graph.clients import setting_names
 from kubesynth.graph.clients.addresses import Address, as_port, find_addresses
 from kubesynth.graph.clients.probes import find_probes
 from kubesynth.graph.clients.settings import Setting, Settings, Strength
 from kubesynth.graph.model import Graph, Link
-from kubesynth.graph.objects import Ref, config_map_data, dig_mapping, one_line
+from kubesynth.graph.objects import Ref, config_map_data, one_line
 from kubesynth.graph.repository import cloudnative_pg
 from kubesynth.graph.services import Service
 

@@ -6,7 +6,8 @@ Its values spell out the workloads and Services. Only the plain case is read: on
 from collections.abc import Iterator
 from typing import Any
 
-from kubesynth.graph.objects import Json, Ref, Resource, dig, dig_mapping, dig_text
+from kubesynth.core.trees import dig, dig_mapping, dig_text
+from kubesynth.graph.objects import Json, Ref, Resource
 from kubesynth.graph.repository.made_objects import made_service
 
 RELEASE_LABEL = "app.kubernetes.io/instance"

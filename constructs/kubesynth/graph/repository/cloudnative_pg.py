@@ -1,6 +1,7 @@
 """The pods and Services that CloudNativePG makes for a Cluster or a Pooler."""
 
-from kubesynth.graph.objects import Json, Ref, Resource, dig, dig_list, dig_mapping, dig_text
+from kubesynth.core.trees import dig, dig_list, dig_mapping, dig_text
+from kubesynth.graph.objects import Json, Ref, Resource
 from kubesynth.graph.repository.made_objects import made_service, made_workload
 from kubesynth.graph.workloads import Workload
 

@@ -8,18 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from kubesynth.core.trees import dig, dig_list, dig_mapping, dig_text
 from kubesynth.graph.findings import NOT_INSPECTED, Finding
 from kubesynth.graph.manifests import Manifests
 from kubesynth.graph.mentions import mentions_annotation
-from kubesynth.graph.objects import (
-    Json,
-    Resource,
-    config_map_data,
-    dig,
-    dig_list,
-    dig_mapping,
-    dig_text,
-)
+from kubesynth.graph.objects import Json, Resource, config_map_data
 from kubesynth.graph.repository.folders import Repository
 from kubesynth.graph.repository.kustomize import KUSTOMIZATION_NAMES, kustomization_in, real
 

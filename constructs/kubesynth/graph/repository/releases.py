@@ -11,20 +11,11 @@ from typing import Any
 
 from kubesynth.core.reading.documents import read_documents
 from kubesynth.core.text_files import read_text
+from kubesynth.core.trees import dig, dig_list, dig_mapping, dig_text
 from kubesynth.errors import InputError, OptionPath
 from kubesynth.graph.findings import NOT_INSPECTED, Finding
 from kubesynth.graph.mentions import UNREADABLE, annotation_values, is_lost
-from kubesynth.graph.objects import (
-    Ref,
-    Resource,
-    config_map_data,
-    descend,
-    dig,
-    dig_list,
-    dig_mapping,
-    dig_text,
-    dotted,
-)
+from kubesynth.graph.objects import Ref, Resource, config_map_data, descend, dotted
 from kubesynth.graph.repository import app_template
 from kubesynth.graph.repository.gitops import ARGO_GROUP, argo_sources, locate
 from kubesynth.graph.repository.made_objects import made_workload

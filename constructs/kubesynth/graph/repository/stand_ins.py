@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from kubesynth.core.trees import dig_text
 from kubesynth.graph.findings import NOT_INSPECTED, Finding, note, some_of
 from kubesynth.graph.manifests import Manifests
 from kubesynth.graph.mentions import mentions_annotation
-from kubesynth.graph.objects import Ref, Resource, dig_text
+from kubesynth.graph.objects import Ref, Resource
 from kubesynth.graph.repository import cloudnative_pg
 from kubesynth.graph.repository.releases import Releases
 from kubesynth.graph.services import is_service

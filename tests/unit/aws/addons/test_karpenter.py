@@ -10,8 +10,8 @@ import yaml
 from kubesynth.aws.addons.karpenter import options as options_module
 from kubesynth.aws.addons.karpenter.options import KarpenterOptions
 from kubesynth.aws.addons.karpenter.pool import node_pool
-from kubesynth.aws.cluster.placement import nodes_for_karpenter, placed_agent_values
-from kubesynth.aws.cluster.user_data import NodeEgress, user_data
+from kubesynth.aws.nodes.placement import nodes_for_karpenter, placed_agent_values
+from kubesynth.aws.nodes.user_data import NodeEgress, user_data
 from kubesynth.catalog import eks, karpenter
 from tests.support.aws_options import check, verdicts
 from tests.support.aws_stacks import ACCOUNT, agent_stack, comes_after, document, resources

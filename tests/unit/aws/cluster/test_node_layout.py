@@ -2,8 +2,8 @@
 
 import pytest
 
-from kubesynth.aws.cluster.placement import placed_agent_values
-from kubesynth.aws.cluster.pod_fit import GROUP_LABEL
+from kubesynth.aws.nodes.placement import placed_agent_values
+from kubesynth.aws.nodes.pod_fit import GROUP_LABEL
 from tests.support.aws_options import check, verdicts
 
 TAINTED = {"taints": [{"key": "dedicated", "value": "x"}]}

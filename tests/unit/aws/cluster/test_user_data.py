@@ -8,7 +8,7 @@ import tomllib
 import pytest
 import yaml
 
-from kubesynth.aws.cluster.user_data import NodeEgress, user_data, user_data_problems
+from kubesynth.aws.nodes.user_data import NodeEgress, user_data, user_data_problems
 
 PEM = "-----BEGIN CERTIFICATE-----\nEND\n$(date) `id`\n-----END CERTIFICATE-----\n"
 EGRESS = NodeEgress(

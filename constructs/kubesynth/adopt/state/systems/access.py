@@ -6,7 +6,7 @@ from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.takeover import Takeover, unused_name
 from kubesynth.aws.account_options import account_in
 from kubesynth.catalog.eks import ADMIN_POLICY
-from kubesynth.terraform.names import terraform_name
+from kubesynth.terraform.blocks import terraform_name
 
 _CREATOR = "cluster_creator"
 

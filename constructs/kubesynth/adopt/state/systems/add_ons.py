@@ -1,14 +1,12 @@
 """The EKS addons, the autoscaler, the EFS driver and Calico."""
 
-import re
-
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.release_values import chart_of, values_of
 from kubesynth.adopt.state.systems.roles import take_role
 from kubesynth.adopt.state.takeover import Takeover
 from kubesynth.catalog.charts import AGENT, AUTOSCALER, CALICO, EFS_CSI_DRIVER
 from kubesynth.catalog.eks import NEWEST_KUBERNETES
-from kubesynth.core.kubernetes_version import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion, version_numbers
 from kubesynth.terraform.blocks import leaves
 
 _CORE_ADDONS = ("coredns", "kube-proxy", "vpc-cni")
@@ -17,7 +15,7 @@ _FOLLOW_THE_CLUSTER = (
     "follow it."
 )
 _FORMER_CALICO_REPOSITORY = "https://docs.projectcalico.org/charts"
-_CALICO_WITH_FLOW_LOGS = [3, 30]
+_CALICO_WITH_FLOW_LOGS = (3, 30)
 
 
 def take_add_ons(takeover: Takeover, state: State, cluster: Deployed, oidc: Deployed) -> None:
@@ -109,7 +107,7 @@ def _take_calico(takeover: Takeover, release: Deployed) -> None:
     if str(release["repository"]).rstrip("/") == _FORMER_CALICO_REPOSITORY:
         takeover.changes["helm_release.calico"] = ["repository"]
     # The chart has these on, and kubesynth turns them off.
-    if [*map(int, re.findall(r"\d+", release["version"])[:2])] >= _CALICO_WITH_FLOW_LOGS:
+    if version_numbers(release["version"]) >= _CALICO_WITH_FLOW_LOGS:
         given = values_of(release)
         running = [name for name in ("goldmane", "whisker") if name not in given]
         takeover.options["calico_helm_values"] = {name: {"enabled": True} for name in running}

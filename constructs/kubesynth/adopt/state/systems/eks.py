@@ -11,7 +11,7 @@ from kubesynth.adopt.state.systems.network import take_network
 from kubesynth.adopt.state.systems.nodes import keep_security_groups, take_nodes
 from kubesynth.adopt.state.systems.roles import take_role
 from kubesynth.adopt.state.takeover import Takeover, Unfit
-from kubesynth.config.components import aws_agent
+from kubesynth.config.components import AWS_AGENT
 
 # Resources of the modules that stand for nothing in the cloud.
 _BOOKKEEPING = {
@@ -29,7 +29,7 @@ def take_eks(state: State, cluster: Deployed) -> Takeover:
     role = state.first("aws_iam_role", arn=cluster["role_arn"])
     if not (role and oidc_provider):
         raise Unfit("the state lacks its role or its OIDC provider, which the module creates")
-    takeover = Takeover(aws_agent.COMPONENT, cluster["name"])
+    takeover = Takeover(AWS_AGENT, cluster["name"])
     takeover.move(cluster, "eks")
     takeover.move(oidc_provider, "eks")
     _take_control_plane(takeover, state, cluster)

@@ -4,7 +4,7 @@ from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.release_values import chart_of
 from kubesynth.adopt.state.takeover import Takeover, Unfit
 from kubesynth.catalog.charts import NFS_PROVISIONER
-from kubesynth.config.components import gcp_nfs
+from kubesynth.config.components import GCP_NFS
 
 
 def is_nfs_release(old: Deployed) -> bool:
@@ -17,7 +17,7 @@ def take_gke(state: State, release: Deployed) -> Takeover:
     if len(beside) != 1:
         raise Unfit("nothing in the state tells which GKE cluster it is on")
     [cluster] = beside
-    takeover = Takeover(gcp_nfs.COMPONENT, cluster["name"])
+    takeover = Takeover(GCP_NFS, cluster["name"])
     # The data source has a project only if the module gave one, but its id always names it.
     steps = str(cluster["id"]).split("/")
     takeover.options = {

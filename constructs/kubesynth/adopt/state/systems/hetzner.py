@@ -6,12 +6,11 @@ from typing import Any
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.takeover import Explained, Takeover, Unfit
 from kubesynth.catalog.hcloud import DRIVER_NAME, Change, release_named
-from kubesynth.config.components import hcloud_csi
+from kubesynth.config.components import HCLOUD_CSI
 from kubesynth.hcloud.storage_class_options import DEFAULT_CLASS
-from kubesynth.terraform.blocks import Block, leaves
-from kubesynth.terraform.names import terraform_name
+from kubesynth.terraform.blocks import Block, leaves, terraform_name
 
-_PART = hcloud_csi.COMPONENT.id
+_PART = HCLOUD_CSI.id
 _DRIVER_IMAGE = re.compile(r"hcloud-csi-driver:v?(\d+\.\d+\.\d+)")
 # The module's CSIDriver is of an API that 1.22 dropped, and these get the same one.
 _WITH_EXPANSION, _WITHOUT_EXPANSION = "1.17", "1.15"
@@ -34,7 +33,7 @@ def take_hetzner(state: State, driver: Deployed) -> Takeover:
     release = release_named(image[1]) if (image := _DRIVER_IMAGE.search(text)) else None
     if controller is None or release is None:
         raise Unfit("the state has no controller for it with a driver that kubesynth knows")
-    takeover = Takeover(hcloud_csi.COMPONENT, "hetzner")
+    takeover = Takeover(HCLOUD_CSI, "hetzner")
     takeover.options = {
         "kubernetes_version": _WITH_EXPANSION
         if release.has(Change.EXPANSION)

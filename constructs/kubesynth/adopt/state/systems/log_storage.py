@@ -5,7 +5,7 @@ import json
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.takeover import Takeover, Unfit
 from kubesynth.catalog import env0
-from kubesynth.config.components import log_storage
+from kubesynth.config.components import LOG_STORAGE
 from kubesynth.terraform.blocks import leaves
 
 
@@ -26,7 +26,7 @@ def take_log_storage(state: State, table: Deployed) -> Takeover:
     trust = leaves(json.loads(writer["assume_role_policy"]))
     external_id = next((value for path, value in trust if "sts:ExternalId" in path), None)
     # A cluster of its own: beside an agent it would set the pool's logs, which is a change.
-    takeover = Takeover(log_storage.COMPONENT, "env0")
+    takeover = Takeover(LOG_STORAGE, "env0")
     takeover.options = {"region": region, "agent_key": agent_key, "external_id": external_id}
     takeover.move(table, "logs_deployments")
     name = f"{env0.REMOTE_RUN_LOGS.name_prefix}{agent_key}"

@@ -5,7 +5,7 @@ from typing import Any
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.systems.roles import keep_rules, take_role
 from kubesynth.adopt.state.takeover import Takeover, Unfit
-from kubesynth.aws.cluster.node_layout_options import DEPLOYMENT
+from kubesynth.aws.nodes.layout import DEPLOYMENT
 
 _OUR_POLICIES = {
     "AmazonEKSWorkerNodePolicy": "eks_nodes_worker",

@@ -5,18 +5,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kubesynth.addons.helm import add_release, hidden_values, set_text
-from kubesynth.addons.release_options import HelmRelease
-from kubesynth.addons.secret_variables import with_secret_variables
+from kubesynth.addons.secrets import with_secret_variables
+from kubesynth.addons.spec import HelmRelease
 from kubesynth.aws.addons.contract import AwsAddOn
 from kubesynth.aws.addons.karpenter.destroy_guard import add_destroy_guard
 from kubesynth.aws.addons.karpenter.interruptions import add_interruption_queue
 from kubesynth.aws.addons.karpenter.policy import controller_policy
 from kubesynth.aws.addons.karpenter.pool import node_class, node_pool
-from kubesynth.aws.addons.role_options import ServiceAccountRole
-from kubesynth.aws.cluster.placement import nodes_for_karpenter
-from kubesynth.aws.cluster.user_data import user_data
 from kubesynth.aws.iam.node_role import add_node_role
+from kubesynth.aws.nodes.placement import nodes_for_karpenter
+from kubesynth.aws.nodes.user_data import user_data
 from kubesynth.aws.part import Role
+from kubesynth.aws.pod_role import ServiceAccountRole
 from kubesynth.catalog.charts import HelmChart
 from kubesynth.catalog.karpenter import CONTROLLER, CRDS, NODES
 from kubesynth.core.secret_check import SECRET_VARIABLE

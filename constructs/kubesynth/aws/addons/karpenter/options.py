@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from kubesynth.aws.cluster.node_group_options import InstanceType, NodeGroup
-from kubesynth.aws.cluster.node_taints import NodeKey, NodeValue, Taint
-from kubesynth.aws.cluster.user_data import UserData, ascii_problems
+from kubesynth.aws.nodes.options import InstanceType, NodeGroup, NodeKey, NodeValue, Taint
+from kubesynth.aws.nodes.user_data import UserData, ascii_problems
 from kubesynth.aws.option_types import LATEST, PolicyArn, SecurityGroupId, TagOptions
 from kubesynth.catalog.aws import AmiFamily
 from kubesynth.catalog.karpenter import POOL_LABEL

@@ -10,8 +10,8 @@ from kubesynth.aws.addons.karpenter.options import (
     KarpenterOptions,
 )
 from kubesynth.aws.option_types import LATEST
-from kubesynth.catalog.agent_chart import NODE_MEMORY_GIB
 from kubesynth.catalog.aws import architecture_of, node_disks
+from kubesynth.catalog.env0 import NODE_MEMORY_GIB
 
 _ARCHITECTURE = "kubernetes.io/arch"
 _INSTANCE = "karpenter.k8s.aws/instance"

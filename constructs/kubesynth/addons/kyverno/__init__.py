@@ -1,0 +1,1 @@
+"""Kyverno, which runs the wait-for policy."""

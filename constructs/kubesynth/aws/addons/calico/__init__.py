@@ -1,0 +1,1 @@
+"""Calico, which enforces network policies."""

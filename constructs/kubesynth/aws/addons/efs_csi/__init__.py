@@ -1,0 +1,1 @@
+"""The EFS CSI driver."""

@@ -1,0 +1,1 @@
+"""The entries of `addons` and `helm_releases`."""

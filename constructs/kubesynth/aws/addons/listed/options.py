@@ -1,0 +1,106 @@
+"""`addons` and `helm_releases` together: their order, and what they may not repeat."""
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING, Annotated, cast
+
+from pydantic import Field
+
+from kubesynth.addons.spec import ReleaseName
+from kubesynth.aws.addons.listed.release_options import HelmReleaseOptions
+from kubesynth.aws.cluster.addon_options import CoreAddonSettings, EksAddonOptions
+from kubesynth.catalog.eks_addons import CORE, known_addon
+from kubesynth.core.options import rule
+from kubesynth.core.suggestions import unknown_key
+from kubesynth.errors import OptionPath, Problem
+from kubesynth.terraform.part_options import KNOWN_NOW
+
+if TYPE_CHECKING:
+    from kubesynth.aws.options import AwsAgentOptions
+
+Entry = EksAddonOptions | HelmReleaseOptions
+
+
+class ListedAddOnSettings(CoreAddonSettings):
+    helm_releases: dict[Annotated[ReleaseName, KNOWN_NOW], HelmReleaseOptions] = Field(
+        default={}, description="Charts to install, each under its release's name."
+    )
+
+    def listed(self) -> dict[str, Entry]:
+        """The entries that add something to the cluster."""
+        return {**{k: v for k, v in self.addons.items() if k not in CORE}, **self.helm_releases}
+
+    def listed_needs(self) -> dict[str, list[str]]:
+        """What each entry waits for. A release also waits for the addons that wait for none."""
+        listed = self.listed()
+        needs = {key: [n for n in entry.needs if n in listed] for key, entry in listed.items()}
+        for name in needs.keys() - self.helm_releases:
+            needs[name] += self._providers_of(known_addon(name).needs)
+        late = set(self.helm_releases)
+        while more := {key for key in needs.keys() - late if late.intersection(needs[key])}:
+            late |= more
+        for key in self.helm_releases:
+            needs[key] += [name for name in listed if name not in late]
+        return needs
+
+    def listed_arns(self) -> Iterator[tuple[OptionPath, str | None]]:
+        for place, entry in self._entries():
+            for path, arn in entry.iam_role.arns() if entry.iam_role else ():
+                yield (*place, "iam_role", *path), arn
+
+    def _entries(self) -> Iterator[tuple[tuple[str, str], Entry]]:
+        yield from ((("addons", key), entry) for key, entry in self.addons.items())
+        yield from ((("helm_releases", key), entry) for key, entry in self.helm_releases.items())
+
+    def _providers_of(self, software: str | None) -> list[str]:
+        return [key for key, entry in self.listed().items() if _software(key, entry) == software]
+
+    @rule
+    def only_the_stack_adds_addons(self) -> Iterator[Problem]:
+        """These are the stack's options."""
+        yield from ()
+
+    @rule
+    def needs_can_be_met(self) -> Iterator[Problem]:
+        names = {*CORE, *self.listed()}
+        for place, entry in self._entries():
+            for index, need in enumerate(entry.needs):
+                if need not in names:
+                    yield Problem((*place, "needs", index), unknown_key(need, names, "entry"))
+        for name in self.addons:
+            if (first := known_addon(name).needs) and not self._providers_of(first):
+                message = f"fails without {first}; add that to addons, unless the cluster has it"
+                yield Problem(("addons", name), message, warning=True)
+        try:
+            TopologicalSorter(self.listed_needs()).prepare()
+        except CycleError as error:
+            circle = error.args[1][::-1]
+            field = "helm_releases" if circle[0] in self.helm_releases else "addons"
+            message = f"goes in a circle: {' needs '.join(circle)}; remove one need"
+            yield Problem((field, circle[0], "needs"), message)
+
+    @rule
+    def nothing_is_installed_twice(self) -> Iterator[Problem]:
+        owners: dict[tuple[str, str], str] = {}
+        for key, release in self.helm_releases.items():
+            place, name = ("helm_releases", key), release.name or key
+            if (chart := release.chart_name()) in (*CORE, *self.addons):
+                yield Problem(place, f"installs {chart}, and so does EKS's addon; remove one")
+            elif key in (*CORE, *self.addons):
+                yield Problem(place, "is also an addon's name, which `needs` can't tell; rename it")
+            if (twin := owners.setdefault((release.namespace, name), key)) != key:
+                yield Problem(place, f"{twin} installs {name} in that namespace too; rename one")
+
+    @rule
+    def entries_fit_the_stack(self) -> Iterator[Problem]:
+        if self.listed():
+            from kubesynth.aws.addons.listed.checks import stack_problems
+
+            for place, entry in self._entries():
+                options, software = cast("AwsAgentOptions", self), _software(place[1], entry)
+                for problem in stack_problems(options, place[1], software, entry):
+                    yield problem.under(*place)
+
+
+def _software(key: str, entry: Entry) -> str:
+    return entry.chart_name() if isinstance(entry, HelmReleaseOptions) else key

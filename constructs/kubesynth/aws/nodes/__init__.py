@@ -1,0 +1,1 @@
+"""The managed node groups, and which pods go on them."""

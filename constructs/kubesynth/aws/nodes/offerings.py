@@ -1,0 +1,174 @@
+"""A group's subnets and instance types, and the plan's checks that they suit each other."""
+
+import json
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from kubesynth.aws.cluster.eks_options import EksOptions
+from kubesynth.aws.network.existing_vpc import look_up_subnets
+from kubesynth.aws.network.vpc_options import is_zone_id
+from kubesynth.aws.nodes.options import NodeGroup, NodeGroupSettings
+from kubesynth.aws.part import AwsPart
+from kubesynth.catalog import instances
+from kubesynth.core.options import is_token
+from kubesynth.core.tokens import is_list_token
+from kubesynth.terraform.bindings import aws
+from kubesynth.terraform.core import Fn, Token
+
+
+class GroupSubnets(NamedTuple):
+    ids: list[str]
+    zones: list[str] | None
+    # Conditions in HCL, and the message for each.
+    checks: dict[str, str]
+
+
+class NodeSubnets:
+    def __init__(self, part: AwsPart, options: EksOptions) -> None:
+        self._part, self._options = part, options
+
+    def of(self, name: str, group: NodeGroup) -> GroupSubnets:
+        if group.subnet_ids:
+            return self._its_own(name, group.subnet_ids)
+        if group.azs:
+            return self._in_zones(name, group.azs)
+        return GroupSubnets(self._options.subnet_ids, self._options.subnet_zones, {})
+
+    def _its_own(self, name: str, ids: list[str]) -> GroupSubnets:
+        own, cluster = self._look_up(f"of_{name}", ids), self._cluster_subnets
+        checks = {
+            f"alltrue([for id in {own}.vpc_id : contains({cluster}.vpc_id, id)])": (
+                f"The subnet_ids of the node group {name} must be in the cluster's VPC."
+            )
+        }
+        if self._options.groups_keep_to_zones:
+            outside = f"setsubtract({own}.availability_zone, {cluster}.availability_zone)"
+            checks[f"length({outside}) == 0"] = (
+                f'The node group {name} has a subnet in ${{join(", ", {outside})}}, where EFS has '
+                "no mount target. Add a subnet there to private_subnet_ids, or choose others."
+            )
+        return GroupSubnets(ids, _as_list(f"{own}.availability_zone"), checks)
+
+    def _in_zones(self, name: str, wanted: list[str]) -> GroupSubnets:
+        ids, zones = self._options.subnet_ids, self._options.subnet_zones
+        if zones and not is_token(zones) and not is_list_token(ids) and set(wanted) <= set(zones):
+            chosen = [id for id, zone in zip(ids, zones, strict=False) if zone in wanted]
+            return GroupSubnets(chosen, wanted, {})
+        if zones and not is_zone_id(wanted[0]) and not is_zone_id(zones[0]):
+            has = self._part.add_local("cluster_zones", name, zones)
+        else:
+            attribute = "availability_zone_id" if is_zone_id(wanted[0]) else "availability_zone"
+            has = f"{self._cluster_subnets}.{attribute}"
+        check = {
+            f"length(setsubtract({json.dumps(wanted)}, {has})) == 0": (
+                f"A zone in the azs of the node group {name} has no subnet of the cluster. "
+                f'Choose from ${{join(", ", distinct({has}))}}.'
+            )
+        }
+        every = self._part.add_local("cluster_subnets", name, ids)
+        inside = f"[for i, zone in {has} : {every}[i] if contains({json.dumps(wanted)}, zone)]"
+        return GroupSubnets(_as_list(inside), wanted, check)
+
+    @cached_property
+    def _cluster_subnets(self) -> str:
+        return self._look_up("cluster", self._options.subnet_ids)
+
+    def _look_up(self, suffix: str, ids: list[str]) -> str:
+        """The subnets, as a splat in HCL."""
+        found = look_up_subnets(self._part, suffix, ids)
+        return f"data.aws_subnet.{found.friendly_unique_id}[*]"
+
+
+def _as_list(hcl: str) -> list[str]:
+    return Token.as_list(Token.as_any(f"${{{hcl}}}"))
+
+
+# Every zone has one of these. Without them, a place that lacks all of a group's types would look
+# the same as one for which EC2 publishes nothing, and that one must not be refused.
+_COMMON_TYPES = ["m4.large", "m5.large", "t3.micro"]
+
+
+def instance_types_of(part: AwsPart, group: NodeGroupSettings) -> list[str]:
+    if group.chooses_types():
+        return group.instance_types
+    if not is_token(part.region):
+        return group.known_types(part.region)
+    has_all = Fn.contains(list(instances.REGIONS_WITH_T3A), part.region)
+    fewer = list(instances.TYPES_OF_EVERY_REGION)
+    return Token.as_list(Fn.conditional(has_all, group.instance_types, fewer))
+
+
+def offering_checks(
+    part: AwsPart,
+    suffix: str,
+    *,
+    cluster_name: str,
+    group_name: str,
+    types: list[str],
+    zones: list[str] | None,
+) -> dict[str, str]:
+    """A group's preconditions: no type that all its zones lack, and no zone that lacks all types.
+
+    One zone may lack one type, as with the default in Tokyo. Without `zones`, the region decides.
+    """
+
+    def local(name: str, value: Any) -> str:
+        return part.add_local(name, suffix, value)
+
+    wanted = local("instance_types", types)
+    # Through a local, a subnet that is yet to be made doesn't put the look-up off to the apply.
+    given = local("zones", zones) if zones else None
+    offers = _look_up_offerings(part, suffix, types, given)
+    kinds, locations = f"{offers}.instance_types", f"{offers}.locations"
+    known = f"tolist(setintersection({given or locations}, {locations}))"
+    places = local("offering_places", f"${{{known}}}")
+    lacking = local(
+        "lacking_types", f"${{setsubtract({wanted}, matchkeys({kinds}, {locations}, {places}))}}"
+    )
+    checks = {
+        f"length({places}) == 0 || length({lacking}) == 0": (
+            f'EC2 has no ${{join(", ", {lacking})}} in ${{join(", ", {places})}}. '
+            "Change instance_types."
+        )
+    }
+    if given:
+        bare = local(
+            "bare_zones", f"${{setsubtract({places}, matchkeys({locations}, {kinds}, {wanted}))}}"
+        )
+        running = _running_nodes(part, suffix, cluster_name, group_name, types)
+        # EKS sometimes takes such a group, and one that runs must not become an error.
+        checks[f"length({bare}) == 0 || length({lacking}) > 0 || length({running}) > 0"] = (
+            f'No node can start in ${{join(", ", {bare})}}, where EC2 has none of '
+            f'${{join(", ", {wanted})}}. Add a type to instance_types, or choose other zones.'
+        )
+    return checks
+
+
+def _look_up_offerings(part: AwsPart, suffix: str, types: list[str], zones: str | None) -> str:
+    """It has no condition of its own, since that too would put it off until the subnets exist."""
+    by_zone = (
+        f'${{length(regexall("-az[0-9]+$", {zones}[0])) > 0 '
+        '? "availability-zone-id" : "availability-zone"}'
+    )
+    module = aws.data_aws_ec2_instance_type_offerings
+    asked = Token.as_list(Fn.concat([types, _COMMON_TYPES]))
+    found = part.add(
+        module.DataAwsEc2InstanceTypeOfferings,
+        suffix,
+        location_type=by_zone if zones else "region",
+        filter=[module.DataAwsEc2InstanceTypeOfferingsFilter(name="instance-type", values=asked)],
+    )
+    return f"data.aws_ec2_instance_type_offerings.{found.friendly_unique_id}"
+
+
+def _running_nodes(
+    part: AwsPart, suffix: str, cluster_name: str, group_name: str, types: list[str]
+) -> str:
+    module = aws.data_aws_instances
+    found = part.add(
+        module.DataAwsInstances,
+        suffix,
+        instance_tags={"eks:cluster-name": cluster_name, "eks:nodegroup-name": group_name},
+        filter=[module.DataAwsInstancesFilter(name="instance-type", values=types)],
+    )
+    return f"data.aws_instances.{found.friendly_unique_id}.ids"

@@ -1,0 +1,47 @@
+"""Looks into, and merges, data that may hold anything, such as a chart's values."""
+
+from collections.abc import Mapping
+from typing import Any, Final
+
+# Stands for a value that isn't there, where None is a value.
+ABSENT: Final = object()
+
+
+def dig(value: Any, *path: str | int, default: Any = None) -> Any:
+    """What is at the path. Data of any other shape gives the default."""
+    for key in path:
+        is_item = isinstance(value, list) and isinstance(key, int) and key < len(value)
+        if not (is_item or (isinstance(value, dict | Mapping) and key in value)):
+            return default
+        value = value[key]
+    return value
+
+
+def dig_text(value: Any, *path: str | int) -> str:
+    found = dig(value, *path)
+    return "" if isinstance(found, dict | list | None) else str(found)
+
+
+def dig_list(value: Any, *path: str | int) -> list[Any]:
+    found = dig(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def dig_mapping(value: Any, *path: str | int) -> dict[str, Any]:
+    found = dig(value, *path)
+    return found if isinstance(found, dict) else dict(found) if isinstance(found, Mapping) else {}
+
+
+def merged(values: Any, more: Any) -> Any:
+    """As Helm does it: mappings merge, and anything else in `more` replaces."""
+    if not (isinstance(values, Mapping) and isinstance(more, Mapping)):
+        return more
+    return {**values, **{key: merged(values.get(key), item) for key, item in more.items()}}
+
+
+def under(path: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values at a dotted path, which may be empty. No values give no keys."""
+    nested = dict(values)
+    for key in reversed(path.split(".")) if path and values else ():
+        nested = {key: nested}
+    return nested
