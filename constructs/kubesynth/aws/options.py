@@ -25,6 +25,7 @@ from kubesynth.aws.option_types import (
     is_service_linked,
     partition_problems,
 )
+from kubesynth.aws.spec import ClusterSpec
 from kubesynth.aws.storage.efs_options import CsiDriverSettings
 from kubesynth.catalog.aws import partition_of
 from kubesynth.core.options import is_token, rule
@@ -76,6 +77,9 @@ class AwsAgentOptions(
         description="Give deployments an existing IAM role, which must trust the service account "
         "`env0-deployment` in the agent's namespace.",
     )
+
+    def spec(self) -> ClusterSpec:
+        return _StackSpec(self)
 
     def target(self, cluster: str | None) -> tuple[str, str] | None:
         real = f"the EKS cluster {self.cluster_name} in {self.region} of account {self.account()}"
@@ -184,3 +188,15 @@ class AwsAgentOptions(
         for key, entry in self.cluster_access_entries.items():
             for name, grant in entry.policy_associations.items():
                 yield ("cluster_access_entries", key, "policy_associations", name), grant.policy_arn
+
+
+class _StackSpec(ClusterSpec):
+    _given: AwsAgentOptions
+
+    @property
+    def own_vpc(self) -> VpcOptions | None:
+        return None if self._given.vpc_id else self._given
+
+    @property
+    def agent(self) -> AgentSettings | None:
+        return self._given if self._given.install_agent else None

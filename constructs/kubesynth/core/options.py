@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -11,8 +11,9 @@ from kubesynth.core.option_errors import explain, without_secrets
 from kubesynth.core.tokens import is_token
 from kubesynth.errors import InputError, OptionPath, Problem, warn
 
-__all__ = ["Options", "check_options", "is_token", "one_of", "parse_options", "rule"]
+__all__ = ["Options", "check_options", "is_token", "one_of", "parse_options", "problems_of", "rule"]
 
+T = TypeVar("T")
 OptionsT = TypeVar("OptionsT", bound="Options")
 RuleT = TypeVar("RuleT", bound=Callable[[Any], Iterator[Problem]])
 
@@ -49,6 +50,15 @@ def rule(method: RuleT) -> RuleT:
     """Mark a method as a check across options. It is skipped only if one that it reads is bad."""
     method.__dict__["is_rule"] = True
     return method
+
+
+def problems_of(
+    subject: T, checks: Iterable[Callable[[T], Iterable[Problem]]]
+) -> Iterator[Problem]:
+    """Run every check. One that reads a bad option ends there, and the others go on."""
+    for check in checks:
+        with contextlib.suppress(_BadOptionRead):
+            yield from check(subject)
 
 
 def one_of(*choices: str) -> BeforeValidator:
@@ -128,10 +138,8 @@ def _broken_rules(value: object) -> Iterator[Problem]:
     if isinstance(value, Options):
         children = value.__dict__
         members = {k: v for base in reversed(type(value).__mro__) for k, v in vars(base).items()}
-        for member in members.values():
-            if callable(member) and getattr(member, "is_rule", False):
-                with contextlib.suppress(_BadOptionRead):
-                    yield from member(value)
+        rules = [m for m in members.values() if callable(m) and getattr(m, "is_rule", False)]
+        yield from problems_of(value, rules)
     elif isinstance(value, Mapping):
         children = value
     elif isinstance(value, list | tuple):
