@@ -17,10 +17,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kubesynth import load_project
-from kubesynth.changes.templates import REFERENCE, map_strings, split
 from kubesynth.core.reading.documents import read_documents
+from kubesynth.core.trees import map_strings
 from kubesynth.errors import KubesynthError, report
 from kubesynth.output.stacks import ordered_stacks
+from kubesynth.terraform.references import REFERENCE, split
 
 # Test code has no annotations, so it is kept from the type checker.
 kubernetes: Any = import_module("tests.rig.kubernetes")

@@ -7,12 +7,12 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from kubesynth.addons.spec import COMMENT_KEY
-from kubesynth.changes.templates import as_mapping, map_strings
 from kubesynth.changes.trees import at, entries, listed
 from kubesynth.core.reading.documents import read_documents
-from kubesynth.core.trees import merged
+from kubesynth.core.trees import map_strings, merged
 from kubesynth.errors import InputError, Problem
 from kubesynth.output.files import MANIFEST_DIR, TERRAFORM_DIR, Output
+from kubesynth.terraform.references import as_mapping
 
 _STACK_FILE = re.compile(rf"{re.escape(TERRAFORM_DIR)}/stacks/([^/]+)/cdk\.tf\.json")
 _CHART_FILE = re.compile(rf"{re.escape(MANIFEST_DIR)}/([^/]+)/[^/]+\.k8s\.yaml")

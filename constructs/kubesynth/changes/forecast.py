@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from kubesynth.changes.documents import Stack, type_of
 from kubesynth.changes.instances import destination, shared_instances
 from kubesynth.changes.record import is_regional, record_of
-from kubesynth.changes.templates import REFERENCE, map_strings, split
 from kubesynth.changes.trees import at, canonical, entries, listed
+from kubesynth.core.trees import map_strings
+from kubesynth.terraform.references import REFERENCE, split
 
 # How cdktf names the data source through which one stack reads another.
 _OTHER_STACK = "data.terraform_remote_state.cross-stack-reference-input-"

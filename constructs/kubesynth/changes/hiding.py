@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from kubesynth.changes.documents import open_json, type_of
-from kubesynth.changes.own_text import is_own, is_reference, typed_texts
+from kubesynth.changes.own_text import is_own, typed_texts
 from kubesynth.changes.record import record_of
 from kubesynth.changes.trees import Item, TreePath, at, children
 from kubesynth.core.secrets import cannot_be_secret, is_plain_name, is_secret, may_hold_secrets
+from kubesynth.terraform.references import is_reference
 from kubesynth.wait_for.engines.common import INJECT, VALIDATE
 
 HIDDEN: Final = "(hidden)"

@@ -12,8 +12,8 @@ from kubesynth.changes.instances import loses_instances
 from kubesynth.changes.objects import manifest_of
 from kubesynth.changes.record import HARMLESS, kind_records, record_of
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.templates import references
 from kubesynth.changes.trees import at, entries, listed
+from kubesynth.terraform.references import references
 
 _UNKNOWN = Danger(
     "kubesynth has no record of this type, so it can't tell what that costs",

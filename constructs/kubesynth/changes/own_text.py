@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from types import CodeType
 
-from kubesynth.changes.templates import REFERENCE, split
 from kubesynth.core.options import Options, accepted_options
+from kubesynth.terraform.references import REFERENCE, split
 
 # These are typed, but take any text.
 _FREE_FORM = re.compile(r"env|user_data|\w*annotations|patches|parameters|mount_options|not_secret")
@@ -25,10 +25,6 @@ def is_own(text: str) -> bool:
         or all(piece in words or len(piece) < 2 for piece in pattern.split(part))
         for part in parts[::2]
     )
-
-
-def is_reference(text: str) -> bool:
-    return bool(re.fullmatch(r"\$\{(data\.)?[a-z]\w*(\.[A-Za-z_][\w-]*|\[\d+\])+\}", text))
 
 
 def typed_texts() -> frozenset[str]:

@@ -9,9 +9,9 @@ from kubesynth.changes.documents import Stack
 from kubesynth.changes.forecast import Cause, Forecast
 from kubesynth.changes.instances import moved_to
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.templates import references
 from kubesynth.changes.trees import at, entries
 from kubesynth.terraform.blocks import GUARD
+from kubesynth.terraform.references import references
 
 RULE = "deletion-protection"
 _LIFT = "set deletion_protection to false for this one apply"

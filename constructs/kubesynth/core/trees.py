@@ -1,10 +1,13 @@
 """Looks into, and merges, data that may hold anything, such as a chart's values."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Final
+
+from kubesynth.errors import OptionPath
 
 # Stands for a value that isn't there, where None is a value.
 ABSENT: Final = object()
+_COLLECTIONS = (dict, list, tuple, Mapping)
 
 
 def dig(value: Any, *path: str | int, default: Any = None) -> Any:
@@ -30,6 +33,33 @@ def dig_list(value: Any, *path: str | int) -> list[Any]:
 def dig_mapping(value: Any, *path: str | int) -> dict[str, Any]:
     found = dig(value, *path)
     return found if isinstance(found, dict) else dict(found) if isinstance(found, Mapping) else {}
+
+
+def descend(value: Any, path: OptionPath = ()) -> Iterator[tuple[OptionPath, Any]]:
+    """The value and everything in it, each with its path."""
+    yield path, value
+    if isinstance(value, _COLLECTIONS):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from descend(item, (*path, key))
+
+
+def leaves(value: Any) -> Iterator[tuple[OptionPath, Any]]:
+    """Each scalar but None, with its path."""
+    for path, item in descend(value):
+        if item is not None and not isinstance(item, _COLLECTIONS):
+            yield path, item
+
+
+def map_strings(value: Any, change: Callable[[str], Any], *, keys: bool = False) -> Any:
+    """A copy in which each string is changed, and with `keys` each key too."""
+    if isinstance(value, dict):
+        return {
+            change(str(key)) if keys else key: map_strings(item, change, keys=keys)
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [map_strings(item, change, keys=keys) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def merged(values: Any, more: Any) -> Any:

@@ -1,10 +1,8 @@
 """The blocks of a synthesized stack, by address. Needs no Node.js."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
-
-from kubesynth.errors import OptionPath
 
 # Terraform's refusal shows little more than this address, so it names the way out.
 GUARD = "random_id.unless_deletion_protection_is_false"
@@ -52,25 +50,6 @@ def add_block(stack: dict[str, Any], address: str, block: Block) -> None:
 
 def remove_block(stack: dict[str, Any], address: str) -> None:
     _remove(stack, _path_of(address))
-
-
-def leaves(value: Any, path: OptionPath = ()) -> Iterator[tuple[OptionPath, Any]]:
-    """Each scalar, with its place. Comments are left out."""
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            if key != COMMENT:
-                yield from leaves(item, (*path, key))
-    elif isinstance(value, list | tuple):
-        for index, item in enumerate(value):
-            yield from leaves(item, (*path, index))
-    elif value is not None:
-        yield path, value
-
-
-def refers_to(value: Any, address: str) -> bool:
-    name = re.escape(re.sub(r"^variable\.", "var.", address))
-    reference = re.compile(rf"(?<![\w.-]){name}(?![\w-])")
-    return any(isinstance(leaf, str) and reference.search(leaf) for _, leaf in leaves(value))
 
 
 def provider_of(address: str, block: Block) -> str | None:

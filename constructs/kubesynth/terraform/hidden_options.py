@@ -11,8 +11,9 @@ from typing import Any
 
 from kubesynth.core.options import Options
 from kubesynth.core.suggestions import words_of
+from kubesynth.core.trees import leaves
 from kubesynth.errors import OptionPath, Problem
-from kubesynth.terraform.blocks import Block, leaves
+from kubesynth.terraform.blocks import COMMENT, Block
 
 _NOT_ARGUMENTS = ("overrides", "extra_resources", "backend")
 _BASE64 = re.compile(r"([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
@@ -25,7 +26,10 @@ def hidden_options(
 ) -> Iterator[Problem]:
     """A warning for each option whose value was in `before` and is no longer in the block."""
     given = {k: v for k, v in _as_given(options).items() if k not in _NOT_ARGUMENTS}
-    old, new = list(leaves(before)), list(leaves(blocks[address]))
+    old, new = (
+        [(path, leaf) for path, leaf in leaves(block) if COMMENT not in path]
+        for block in (before, blocks[address])
+    )
     lost = [leaf for leaf in old if leaf not in new]
     gained = [leaf for leaf in new if leaf not in old]
     kept = [leaf for leaf in old if leaf in new]

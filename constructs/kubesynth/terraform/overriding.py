@@ -7,16 +7,10 @@ from typing import Any
 
 from kubesynth.catalog.providers import PROVIDERS
 from kubesynth.errors import OptionPath, Problem
-from kubesynth.terraform.blocks import (
-    Block,
-    add_block,
-    blocks_of,
-    provider_of,
-    refers_to,
-    remove_block,
-)
+from kubesynth.terraform.blocks import Block, add_block, blocks_of, provider_of, remove_block
 from kubesynth.terraform.hidden_options import hidden_options
 from kubesynth.terraform.options import OverrideSettings
+from kubesynth.terraform.references import refers_to
 
 # These take no settings, or take them from the environment. Terraform finds the last ones by name.
 _NEED_NO_BLOCK = (

@@ -6,7 +6,7 @@ import cdktf
 import pytest
 
 from kubesynth import AddOn, AwsAgentStack, Env0Agent, GcpNfsStack, HelmRelease, Kyverno, Project
-from kubesynth.changes.templates import as_mapping
+from kubesynth.terraform.references import as_mapping
 from tests.support import problems, stack_json
 from tests.support.aws_stacks import agent_stack, comes_after, resource, resources
 from tests.support.egress import CA, CLOSED, PROXY

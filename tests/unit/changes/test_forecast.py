@@ -2,7 +2,7 @@
 
 import pytest
 
-from kubesynth.changes.templates import as_mapping, split
+from kubesynth.terraform.references import as_mapping, split
 from tests.support.diff_outputs import Verdict, stack
 
 

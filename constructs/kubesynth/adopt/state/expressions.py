@@ -8,14 +8,14 @@ from typing import Any
 
 from kubesynth.adopt.state.reading import Deployed
 from kubesynth.adopt.state.takeover import Takeover
+from kubesynth.core.trees import map_strings
+from kubesynth.terraform.references import REFERENCE, split
 from kubesynth.terraform.text import literal
 
 # In place of what only a plan can tell. It equals nothing in a state.
 UNKNOWN = "\0unknown"
 
-_TEXT = r'"(?:\\.|[^"\\])*"'
-_TEMPLATE = re.compile(rf'\$\$\{{|%%\{{|\$\{{((?:[^{{}}"]|{_TEXT})*)\}}')
-_REFERENCE = re.compile(r"(\w+\.[\w-]+)\.([\w.]+)")
+_TEXT = re.compile(r'"(?:\\.|[^"\\])*"')
 _CALL = re.compile(r"(jsonencode|base64encode)\((.*)\)")
 _WITHOUT = re.compile(r'replace\(([^,]*), "/([^"\\]*)/", ""\)')
 _LINKS = ("_id", "_ids", "_arn", "security_groups", "for_each", "role")
@@ -25,23 +25,25 @@ _MAPS = ("tags", "labels", "annotations", "parameters", "for_each")
 
 def evaluate(value: Any, takeover: Takeover) -> Any:
     """What an argument will be, given the resources that the stack takes over."""
-    if isinstance(value, Mapping):
-        return {evaluate(key, takeover): evaluate(item, takeover) for key, item in value.items()}
-    if isinstance(value, list):
-        return [evaluate(item, takeover) for item in value]
-    if not isinstance(value, str):
-        return value
-    if (whole := _TEMPLATE.fullmatch(value)) and whole[1]:
-        return _expression(whole[1], takeover)
-    return _TEMPLATE.sub(lambda m: str(_expression(m[1], takeover)) if m[1] else m[0][1:], value)
+
+    def evaluated(template: str) -> Any:
+        parts = split(template)
+        values = [_expression(code, takeover) for code in parts[1::2]]
+        if parts[::2] == ["", ""]:
+            return values[0]
+        parts[::2] = [text.replace("$${", "${").replace("%%{", "%{") for text in parts[::2]]
+        parts[1::2] = map(str, values)
+        return "".join(parts)
+
+    return map_strings(value, evaluated, keys=True)
 
 
 def _expression(text: str, takeover: Takeover) -> Any:
-    if re.fullmatch(_TEXT, text):
+    if _TEXT.fullmatch(text):
         return json.loads(text)
-    if reference := _REFERENCE.fullmatch(text.replace("[0]", "")):
-        deployed = takeover.deployed_at(reference[1])
-        return deployed[reference[2]] if deployed else UNKNOWN
+    if reference := REFERENCE.fullmatch(text.replace("[0]", "")):
+        deployed, path = takeover.deployed_at(reference["address"]), reference["attribute"][1:]
+        return deployed[path] if deployed and re.fullmatch(r"[\w.]+", path) else UNKNOWN
     if without := _WITHOUT.fullmatch(text):
         return re.sub(without[2], "", str(_expression(without[1], takeover)))
     if call := _CALL.fullmatch(text):

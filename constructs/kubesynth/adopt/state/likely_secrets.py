@@ -6,8 +6,8 @@ from typing import Any
 from kubesynth.adopt.state.reading import State
 from kubesynth.catalog.env0 import SECRETS
 from kubesynth.core.secrets import is_secret, is_secret_name, secrets_in
+from kubesynth.core.trees import leaves
 from kubesynth.errors import OptionPath
-from kubesynth.terraform.blocks import leaves
 
 _SHORTEST_SECRET = 8
 

@@ -13,9 +13,9 @@ from kubesynth.adopt.state.takeover import Takeover
 from kubesynth.catalog.env0 import STATE_KEY_VALUE, TOKEN_VALUE
 from kubesynth.core.reading import limits
 from kubesynth.core.reading.documents import read_documents
-from kubesynth.core.trees import merged
+from kubesynth.core.trees import leaves, merged
 from kubesynth.errors import InputError, OptionPath
-from kubesynth.terraform.blocks import Block, leaves
+from kubesynth.terraform.blocks import Block
 from kubesynth.terraform.text import literal
 
 Values = dict[str, Any]

@@ -8,8 +8,8 @@ from kubesynth.changes.documents import type_of
 from kubesynth.changes.forecast import Forecast
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.rule import stack_rule
-from kubesynth.changes.templates import references
 from kubesynth.changes.trees import at, listed
+from kubesynth.terraform.references import references
 
 _KEEP_THEM = (
     "Keep each subnet's place in the list, its CIDR block and its zone, and add new subnets at "

@@ -8,8 +8,8 @@ from kubesynth.changes.forecast import Forecast
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.rule import stack_rule
 from kubesynth.changes.rules.aws_access import admits
-from kubesynth.changes.templates import references
 from kubesynth.changes.trees import at, canonical
+from kubesynth.terraform.references import references
 
 _BLOCK = re.compile(r"\d+(?:\.\d+){3}/\d+")
 _GROUP = re.compile(r"sg-[0-9a-f]+")

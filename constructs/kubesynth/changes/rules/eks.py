@@ -9,9 +9,9 @@ from kubesynth.changes.documents import type_of
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.rule import stack_rule
-from kubesynth.changes.templates import references
 from kubesynth.changes.trees import at
 from kubesynth.core.versions import KubernetesVersion
+from kubesynth.terraform.references import references
 
 # A change to any other argument gives a launch template a new version.
 _UNVERSIONED = {"tags", "tags_all", "default_version", "depends_on", "lifecycle", "provider"}

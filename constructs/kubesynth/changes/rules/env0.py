@@ -10,8 +10,8 @@ from kubesynth.changes.charts import deleted_releases, helm_value, kept_releases
 from kubesynth.changes.forecast import Forecast
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.rule import stack_rule
-from kubesynth.changes.templates import references
 from kubesynth.changes.trees import at
+from kubesynth.terraform.references import references
 
 
 @stack_rule("storage-mode")

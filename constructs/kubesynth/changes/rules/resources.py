@@ -12,8 +12,9 @@ from kubesynth.changes.objects import manifest_of
 from kubesynth.changes.record import HARMLESS
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.rule import stack_rule
-from kubesynth.changes.templates import REFERENCE, map_strings
 from kubesynth.changes.trees import at, canonical
+from kubesynth.core.trees import map_strings
+from kubesynth.terraform.references import REFERENCE
 
 
 @stack_rule("prevent-destroy")

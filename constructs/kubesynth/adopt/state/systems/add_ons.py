@@ -6,8 +6,8 @@ from kubesynth.adopt.state.systems.roles import take_role
 from kubesynth.adopt.state.takeover import Takeover
 from kubesynth.catalog.charts import AGENT, AUTOSCALER, CALICO, EFS_CSI_DRIVER
 from kubesynth.catalog.eks import NEWEST_KUBERNETES
+from kubesynth.core.trees import leaves
 from kubesynth.core.versions import KubernetesVersion, version_numbers
-from kubesynth.terraform.blocks import leaves
 
 _CORE_ADDONS = ("coredns", "kube-proxy", "vpc-cni")
 _FOLLOW_THE_CLUSTER = (

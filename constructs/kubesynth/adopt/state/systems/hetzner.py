@@ -7,8 +7,9 @@ from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.takeover import Explained, Takeover, Unfit
 from kubesynth.catalog.hcloud import DRIVER_NAME, Change, release_named
 from kubesynth.config.components import HCLOUD_CSI
+from kubesynth.core.trees import leaves
 from kubesynth.hcloud.storage_class_options import DEFAULT_CLASS
-from kubesynth.terraform.blocks import Block, leaves, terraform_name
+from kubesynth.terraform.blocks import Block, terraform_name
 
 _PART = HCLOUD_CSI.id
 _DRIVER_IMAGE = re.compile(r"hcloud-csi-driver:v?(\d+\.\d+\.\d+)")

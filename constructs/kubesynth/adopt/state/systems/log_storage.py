@@ -6,7 +6,7 @@ from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.takeover import Takeover, Unfit
 from kubesynth.catalog import env0
 from kubesynth.config.components import LOG_STORAGE
-from kubesynth.terraform.blocks import leaves
+from kubesynth.core.trees import leaves
 
 
 def is_log_table(old: Deployed) -> bool:

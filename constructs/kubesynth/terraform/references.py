@@ -1,15 +1,17 @@
-"""Reads Terraform's string templates: their expressions, and the documents that they hold."""
+"""Reads Terraform's string templates: their expressions, their references, and their documents."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from kubesynth.core.reading.documents import read_documents
+from kubesynth.core.trees import leaves, map_strings
 from kubesynth.errors import InputError
+from kubesynth.terraform.blocks import COMMENT
 
 REFERENCE = re.compile(
     r"(?<![\w.-])(?P<address>(?:data\.)?[a-z][\w-]*\.[A-Za-z_][\w-]*)"
-    r'(?P<attribute>(?:\.[\w*-]+|\[[\d*]+\]|\["[^"]*"\])*)'
+    r'(?P<attribute>(?:\.[\w*-]+|\[[\d*]+\]|\["[^"$]*"\])*)'
 )
 _SYNTAX = re.compile(r'\$\$\{|\$\{|\\[\\"]|["{}]')
 _PLACEHOLDER = re.compile(r"KUBESYNTH_EXPRESSION_(\d+)_")
@@ -38,22 +40,29 @@ def split(template: str) -> list[str]:
     return [template] if inside else [*parts, template[start:]]
 
 
-def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
-    if isinstance(value, dict):
-        return {key: map_strings(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [map_strings(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
-
-
 def references(value: Any) -> Iterator[str]:
     """The addresses that a value's expressions name."""
-    if isinstance(value, str):
-        for expression in split(value)[1::2]:
-            yield from (match["address"] for match in REFERENCE.finditer(expression))
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from references(item)
+    for _, leaf in leaves(value):
+        for expression in split(leaf)[1::2] if isinstance(leaf, str) else ():
+            yield from _addresses(expression)
+
+
+def refers_to(block: Any, address: str) -> bool:
+    """Also outside `${}`, since `depends_on` and its like take a bare address."""
+    wanted = re.sub(r"^variable\.", "var.", address)
+    texts = (str(leaf) for path, leaf in leaves(block) if COMMENT not in path)
+    return any(wanted in _addresses(text) for text in texts)
+
+
+def is_reference(template: str) -> bool:
+    """Whether it is one reference, with no quoted key or number that could be a value."""
+    parts = split(template)
+    is_one = parts[::2] == ["", ""] and REFERENCE.fullmatch(parts[1])
+    return bool(is_one) and not re.search(r'["*]|\.[\d-]', template)
+
+
+def _addresses(code: str) -> Iterator[str]:
+    return (match["address"] for match in REFERENCE.finditer(code))
 
 
 def as_mapping(template: str) -> Any:
@@ -62,17 +71,12 @@ def as_mapping(template: str) -> Any:
     expressions = parts[1::2]
     parts[1::2] = [f"KUBESYNTH_EXPRESSION_{number}_" for number in range(len(expressions))]
 
-    def restore(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {restore(str(key)): restore(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [restore(item) for item in value]
-        if isinstance(value, str):
-            return _PLACEHOLDER.sub(lambda match: f"${{{expressions[int(match[1])]}}}", value)
-        return value
+    def restore(text: str) -> str:
+        return _PLACEHOLDER.sub(lambda match: f"${{{expressions[int(match[1])]}}}", text)
 
     try:
-        [document] = [restore(found.value) for found in read_documents("".join(parts), "")]
+        [found] = read_documents("".join(parts), "")
+        document = map_strings(found.value, restore, keys=True)
     except (InputError, ValueError, IndexError):
         return template
     return document if isinstance(document, dict) else template
