@@ -20,7 +20,7 @@ from kubesynth import load_project
 from kubesynth.core.reading.documents import read_documents
 from kubesynth.core.trees import map_strings
 from kubesynth.errors import KubesynthError, report
-from kubesynth.output.stacks import ordered_stacks
+from kubesynth.output.files import ordered_stacks
 from kubesynth.terraform.references import REFERENCE, split
 
 # Test code has no annotations, so it is kept from the type checker.

@@ -78,8 +78,8 @@ if TYPE_CHECKING:
     from kubesynth.terraform.google_binding import GoogleProvider as GoogleProvider
     from kubesynth.terraform.options import S3Backend as S3Backend
     from kubesynth.terraform.part import PartGroup as PartGroup
-    from kubesynth.wait_for.annotation import wait_for_annotation as wait_for_annotation
     from kubesynth.wait_for.grammar import Endpoint as Endpoint
+    from kubesynth.wait_for.grammar import wait_for_annotation as wait_for_annotation
     from kubesynth.wait_for.policy import KyvernoWaitFor as KyvernoWaitFor
 else:
     __all__ = exports.PUBLIC_NAMES

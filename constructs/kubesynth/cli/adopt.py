@@ -29,7 +29,7 @@ def adopt(
     from kubesynth.core.text_files import read_stream, read_text
     from kubesynth.errors import InputError, printable
     from kubesynth.output.ignoring import keep_input_out_of_git
-    from kubesynth.output.signals import signals_held
+    from kubesynth.output.replacing import signals_held
 
     if state != "-":
         name, text = state, read_text(Path(state))

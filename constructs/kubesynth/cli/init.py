@@ -45,7 +45,7 @@ def init(
     from kubesynth.cli.workflow import write_workflow
     from kubesynth.config.starter import project_files, write_project
     from kubesynth.output.ignoring import keep_input_out_of_git, keep_out_of_git
-    from kubesynth.output.signals import signals_held
+    from kubesynth.output.replacing import signals_held
 
     migration = _migration(from_tfvars, from_helm_values)
     sources = [APP] if python else [APP, CONFIG]

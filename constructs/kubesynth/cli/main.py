@@ -7,15 +7,12 @@ from typer.core import TyperGroup
 
 from kubesynth.cli import maintenance
 from kubesynth.cli.adopt import adopt
+from kubesynth.cli.authoring import schema, validate, versions
 from kubesynth.cli.deps import deps
 from kubesynth.cli.diff import diff
 from kubesynth.cli.init import init
 from kubesynth.cli.process import run_command
-from kubesynth.cli.schema import schema
-from kubesynth.cli.stacks import stacks
-from kubesynth.cli.synth import synth
-from kubesynth.cli.validate import validate
-from kubesynth.cli.versions import versions
+from kubesynth.cli.synth import stacks, synth
 
 
 class _WholeDescriptions(TyperGroup):

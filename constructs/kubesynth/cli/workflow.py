@@ -9,8 +9,7 @@ from pathlib import Path
 from kubesynth._runtime.folders import writing_to
 from kubesynth.errors import InputError, warn
 from kubesynth.output.files import OutputFile
-from kubesynth.output.replacing import Change, apply_changes
-from kubesynth.output.signals import signals_held
+from kubesynth.output.replacing import Change, apply_changes, signals_held
 
 _PATH = ".github/workflows/kubesynth.yml"
 _UNKNOWN_OWNER = "OWNER"

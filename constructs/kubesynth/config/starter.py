@@ -15,8 +15,14 @@ from kubesynth.core.file_names import APP, CONFIG
 from kubesynth.errors import InputError, OperationError, warn
 from kubesynth.output.files import GITIGNORE, MANIFEST_DIR, TERRAFORM_DIR, OutputFile, read_file
 from kubesynth.output.ignoring import additions, terraform_patterns
-from kubesynth.output.replacing import Change, apply_changes, locked, make_folders, remove_leftovers
-from kubesynth.output.signals import signals_held
+from kubesynth.output.replacing import (
+    Change,
+    apply_changes,
+    locked,
+    make_folders,
+    remove_leftovers,
+    signals_held,
+)
 
 if TYPE_CHECKING:
     from kubesynth.adopt.tfvars.migration import Migration

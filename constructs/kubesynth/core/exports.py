@@ -87,7 +87,7 @@ WITHOUT_NODEJS = {
     "Taint": "aws.nodes.options",
     "Toleration": "kubernetes.pod_options",
     "load_project": "config.project",
-    "wait_for_annotation": "wait_for.annotation",
+    "wait_for_annotation": "wait_for.grammar",
 }
 
 PUBLIC_NAMES = sorted([*CONSTRUCTS, *WITHOUT_NODEJS])

@@ -1,28 +1,53 @@
 """The options of HcloudCsi, and what each needs of the driver's release."""
 
+import re
 from collections.abc import Iterator, Mapping
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from kubesynth.catalog.hcloud import Change
 from kubesynth.core.options import rule
 from kubesynth.errors import Problem
 from kubesynth.hcloud.chart_names import TOP_NAMES, pointers
-from kubesynth.hcloud.option_types import (
-    Interval,
-    KubeletDir,
-    Location,
-    Mirror,
-    SecretKey,
-    TokenVariable,
-)
 from kubesynth.hcloud.pod_options import ControllerOptions, NodeOptions
 from kubesynth.hcloud.release_options import ReleaseOptions
 from kubesynth.hcloud.storage_class_options import FS_TYPE, SECRET_NAME, StorageClassOptions
-from kubesynth.kubernetes.labels import Labels
-from kubesynth.kubernetes.names import Namespace, ObjectName
+from kubesynth.kubernetes.names import Labels, Namespace, ObjectName, matching
 from kubesynth.kubernetes.patches import Patches
+
+
+def _kubelet_dir(path: str) -> str:
+    if not re.fullmatch(r"(/[^/:\x00-\x1f]+)+/?", path) or ".." in path.split("/"):
+        raise ValueError(f"{path!r} is not a plain absolute path; write one like /var/lib/kubelet")
+    return path.rstrip("/")
+
+
+def _token_variable(name: str) -> str:
+    # A token is 64 letters and digits. One pasted here must not be printed.
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or (len(name) >= 32 and "_" not in name):
+        raise ValueError(
+            "is not a variable's name; give a name such as HCLOUD_TOKEN, never the token itself"
+        )
+    return name
+
+
+SecretKey = Annotated[
+    str, matching(r"[-.\w]{1,253}", "is not a Secret's key; use letters, digits, '-', '_', '.'")
+]
+Location = Annotated[
+    str, matching(r"[a-z]+\d*", "is not a location; write one such as fsn1, with no data centre")
+]
+Mirror = Annotated[
+    str,
+    matching(
+        r"[A-Za-z0-9][-A-Za-z0-9.]*(:\d+)?(/[a-z0-9][-a-z0-9._]*)*/?",
+        "is not a registry; write host[:port][/path], with no https://",
+    ),
+]
+Interval = Annotated[str, matching(r"(\d+(ms|s|m|h))+", 'is not a duration; write "30s" or "1m"')]
+KubeletDir = Annotated[str, AfterValidator(_kubelet_dir)]
+TokenVariable = Annotated[str, AfterValidator(_token_variable)]
 
 
 class HcloudCsiOptions(ReleaseOptions):

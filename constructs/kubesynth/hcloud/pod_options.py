@@ -9,8 +9,7 @@ from kubesynth.core.options import Options, rule
 from kubesynth.errors import Problem
 from kubesynth.hcloud.chart_names import CONTROLLER_NAMES, NODE_NAMES, pointers
 from kubesynth.kubernetes.environment import EnvSource, VariableName
-from kubesynth.kubernetes.labels import Annotations, Labels
-from kubesynth.kubernetes.names import ObjectName
+from kubesynth.kubernetes.names import Annotations, Labels, ObjectName
 from kubesynth.kubernetes.pod_options import (
     Affinity,
     Resources,

@@ -2,20 +2,52 @@
 
 import re
 from collections.abc import Iterator
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from kubesynth.catalog import hcloud as catalog
 from kubesynth.catalog.hcloud import Change, Release
 from kubesynth.core.options import rule
-from kubesynth.core.versions import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion, KubernetesVersionText
 from kubesynth.delivery.options import ChartOptions
 from kubesynth.errors import OptionPath, Problem
-from kubesynth.hcloud.option_types import (
-    DriverVersion,
-    ImageTag,
-    SupportedVersion,
-)
+from kubesynth.kubernetes.names import matching
+
+_RELEASE = r"\.".join([r"(0|[1-9][0-9]{0,3})"] * 3)
+
+
+def _supported(version: str) -> str:
+    if KubernetesVersion.parse(version) < catalog.OLDEST_KUBERNETES:
+        raise ValueError(
+            f"{version} is too old for the driver; use {catalog.OLDEST_KUBERNETES} or newer"
+        )
+    return version
+
+
+def _known_release(value: object) -> str:
+    version = str(value).strip().removeprefix("v")
+    if version in catalog.REFUSED:
+        working = catalog.first_release_with(Change.SPLIT_DRIVER).version
+        raise ValueError(f"{version} {catalog.REFUSED[version]}; use {working} or newer")
+    if not re.fullmatch(_RELEASE, version) or not catalog.release_named(version):
+        old = [r.version for r in catalog.RELEASES if not r.has(Change.SPLIT_DRIVER)]
+        raise ValueError(
+            f"{value!r} is not a release of the driver; give one such as "
+            f"{catalog.RELEASES[-1].version}, or of 1.x one of {', '.join(old)}"
+        )
+    return version
+
+
+SupportedVersion = Annotated[KubernetesVersionText, AfterValidator(_supported)]
+ImageTag = Annotated[
+    str,
+    matching(
+        r"\w[-.\w]{0,127}(@sha256:[0-9a-f]{64})?",
+        "is not an image's tag; write one such as v2.22.1, with an optional @sha256: digest",
+    ),
+]
+DriverVersion = Annotated[str, BeforeValidator(_known_release)]
 
 
 class ReleaseOptions(ChartOptions):
@@ -38,9 +70,15 @@ class ReleaseOptions(ChartOptions):
     )
 
     @property
+    def _versions(self) -> dict[str, str]:
+        """Each version given, by the name that it was given under. Nothing else knows of two."""
+        names = ("kubernetes_version", "kube_version")
+        return {name: version for name in names if (version := getattr(self, name))}
+
+    @property
     def kubernetes(self) -> KubernetesVersion:
         """With no version, which is an error, the other rules judge as for the newest."""
-        version = self.kubernetes_version or self.kube_version
+        version = next(iter(self._versions.values()), None)
         return KubernetesVersion.parse(version) if version else catalog.NEWEST_KUBERNETES
 
     @property
@@ -56,14 +94,11 @@ class ReleaseOptions(ChartOptions):
     @rule
     def one_known_kubernetes_version(self) -> Iterator[Problem]:
         place = ("kubernetes_version",)
-        given = {self.kubernetes_version, self.kube_version} - {None}
-        if len(given) > 1:
-            yield Problem(
-                ("kube_version",),
-                f"{self.kube_version} differs from kubernetes_version "
-                f"({self.kubernetes_version}); remove one of them",
-            )
-        elif not given:
+        if len(set(self._versions.values())) > 1:
+            (name, version), (other_name, other) = self._versions.items()
+            message = f"{other} differs from {name} ({version}); remove one of them"
+            yield Problem((other_name,), message)
+        elif not self._versions:
             message = (
                 "is required, since it picks the driver; give the server's version that "
                 f'`kubectl version` shows, as in `kubernetes_version: "{self.kubernetes}"`'
@@ -92,7 +127,7 @@ class ReleaseOptions(ChartOptions):
             yield Problem(("driver_version",), f"{harm}; {fix}", warning=True)
         else:
             yield Problem(
-                ("kubernetes_version" if self.kubernetes_version else "kube_version",),
+                (next(iter(self._versions)),),
                 f'{harm}; {fix}, or to keep that driver, add `driver_version: "{version}"` '
                 f'(in Python, `driver_version="{version}"`)',
             )
@@ -122,7 +157,7 @@ class ReleaseOptions(ChartOptions):
             served = self.kubernetes >= KubernetesVersion(1, 17)
         else:
             served = self.kubernetes < KubernetesVersion(1, 22)
-        if not served and (self.kubernetes_version or self.kube_version):
+        if not served and self._versions:
             message = (
                 f"the sidecars of {self.release.version} call a storage API that Kubernetes "
                 f"{self.kubernetes} doesn't serve; set driver_version to "

@@ -8,8 +8,7 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from kubesynth.core.options import Options, one_of, rule
 from kubesynth.errors import Problem
 from kubesynth.hcloud.chart_names import CLASS_NAMES, pointers
-from kubesynth.kubernetes.labels import Annotations
-from kubesynth.kubernetes.names import Namespace, ObjectName
+from kubesynth.kubernetes.names import Annotations, Namespace, ObjectName
 
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 FS_TYPE = "csi.storage.k8s.io/fstype"

@@ -1,35 +1,26 @@
 """A container's environment. Keys that Kubernetes defines keep its spelling."""
 
-import re
 from collections.abc import Iterator
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from kubesynth.core.options import Options, rule
 from kubesynth.errors import Problem
-from kubesynth.kubernetes.names import ObjectName
-from kubesynth.kubernetes.quantities import Quantity
+from kubesynth.kubernetes.names import ObjectName, matching
+from kubesynth.kubernetes.pod_options import Quantity
 
 _POD_FIELD = (
     r"metadata\.(name|namespace|uid|(labels|annotations)\['[^']+'\])"
     r"|spec\.(nodeName|serviceAccountName)|status\.(host|pod)IPs?"
 )
-
-
-def _variable_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_.-][A-Za-z0-9_.-]*", name):
-        raise ValueError(f"{name!r} is not a variable's name; use letters, digits, '_', '-', '.'")
-    return name
-
-
-def _pod_field(path: str) -> str:
-    if not re.fullmatch(_POD_FIELD, path):
-        raise ValueError(f"{path!r} is no field that a pod can read; give one like spec.nodeName")
-    return path
-
-
-VariableName = Annotated[str, AfterValidator(_variable_name)]
+_VARIABLE_FIX = "use letters, digits, '_', '-', '.'"
+VariableName = Annotated[
+    str, matching(r"[A-Za-z_.-][\w.-]*", f"is not a variable's name; {_VARIABLE_FIX}")
+]
+PodField = Annotated[
+    str, matching(_POD_FIELD, "is no field that a pod can read; give one like spec.nodeName")
+]
 
 
 class KeyReference(Options):
@@ -43,9 +34,7 @@ class KeyReference(Options):
 class FieldReference(Options):
     """A field of the pod itself."""
 
-    fieldPath: Annotated[str, AfterValidator(_pod_field)] = Field(
-        description="Such as `spec.nodeName`."
-    )
+    fieldPath: PodField = Field(description="Such as `spec.nodeName`.")
     apiVersion: str | None = Field(default=None, pattern="^v1$", description="Only `v1`.")
 
 

@@ -1,4 +1,4 @@
-"""The kinds of name that Kubernetes knows."""
+"""Names, labels and annotations, as Kubernetes checks them."""
 
 import re
 from typing import Annotated
@@ -6,6 +6,17 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+
+
+def matching(pattern: str, complaint: str) -> AfterValidator:
+    """Refuses any other text, which it quotes before the complaint."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"{text!r} {complaint}")
+        return text
+
+    return AfterValidator(check)
 
 
 def _name(pattern: str, longest: int, characters: str) -> AfterValidator:
@@ -24,3 +35,26 @@ Namespace = Annotated[str, _name(_LABEL, 63, "lower-case letters, digits and '-'
 ObjectName = Annotated[
     str, _name(rf"{_LABEL}(\.{_LABEL})*", 253, "lower-case letters, digits, '-' and '.'")
 ]
+
+
+_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_LABEL_KEY = rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_WORD}"
+_WORD_RULE = "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
+_MOST_ANNOTATION_BYTES = 256 * 1024
+
+
+def _annotations_fit(annotations: dict[str, str]) -> dict[str, str]:
+    size = sum(len((key + text).encode(errors="replace")) for key, text in annotations.items())
+    if size > _MOST_ANNOTATION_BYTES:
+        raise ValueError(f"hold {size:,} bytes, and Kubernetes takes 256 KiB; shorten them")
+    return annotations
+
+
+LabelKey = Annotated[
+    str, matching(_LABEL_KEY, f"is not a valid key; use {_WORD_RULE}, after an optional domain/")
+]
+LabelValue = Annotated[
+    str, matching(f"({_WORD})?", f"is not a valid label value; use {_WORD_RULE}")
+]
+Labels = dict[LabelKey, LabelValue]
+Annotations = Annotated[dict[LabelKey, str], AfterValidator(_annotations_fit)]

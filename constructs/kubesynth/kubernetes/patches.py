@@ -1,23 +1,20 @@
 """JSON patches (RFC 6902) on a chart's objects, for what no option covers."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, JsonValue
+from pydantic import Field, JsonValue
 
 from kubesynth.core.options import Options, rule
 from kubesynth.core.suggestions import respelling
 from kubesynth.errors import InputError, Problem
 from kubesynth.kubernetes.manifest import Manifest
+from kubesynth.kubernetes.names import matching
 
-
-def _pointer(path: str) -> str:
-    if not path.startswith("/"):
-        raise ValueError(f"{path!r} is not a JSON pointer; write one such as /spec/replicas")
-    return path
-
-
-Pointer = Annotated[str, AfterValidator(_pointer)]
+Pointer = Annotated[
+    str, matching("(?s)/.*", "is not a JSON pointer; write one such as /spec/replicas")
+]
 
 
 class Patch(Options):
@@ -77,18 +74,13 @@ def _applied(manifest: Manifest, operation: Patch) -> Manifest | None:
     import jsonpatch
     import jsonpointer
 
+    # Unlike a deep copy, this parts a mapping that two containers share.
+    copy = json.loads(json.dumps(manifest))
     try:
-        result: Manifest = jsonpatch.apply_patch(_unshared(manifest), [dict(operation)], True)
+        result: Manifest = jsonpatch.apply_patch(copy, [dict(operation)], True)
     except (jsonpatch.JsonPatchException, jsonpointer.JsonPointerException, TypeError):
         return None  # Their messages quote the whole object.
     return result
-
-
-def _unshared(value: Any) -> Any:
-    """Unlike a deep copy, this parts a mapping that two containers share."""
-    if isinstance(value, dict):
-        return {key: _unshared(item) for key, item in value.items()}
-    return list(map(_unshared, value)) if isinstance(value, list) else value
 
 
 def _misfit(operation: Patch) -> str:

@@ -1,22 +1,108 @@
 """Options that size and place pods. Keys that Kubernetes defines keep its spelling."""
 
 from collections.abc import Iterator
-from typing import Literal
+from decimal import Decimal
+from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import BeforeValidator, Field, JsonValue, StrictInt, StrictStr, WithJsonSchema
 
-from kubesynth.core.options import Options, rule
-from kubesynth.core.quantities import unit_slip
+from kubesynth.core.options import Options, check_options, rule
+from kubesynth.core.quantities import amount_of, unit_slip
+from kubesynth.core.tokens import is_token
 from kubesynth.errors import Problem
-from kubesynth.kubernetes.affinity_terms import (
-    LabelSelector,
-    NodeTerm,
-    PodTerms,
-    PreferredNodeTerm,
-    refusals,
-)
-from kubesynth.kubernetes.labels import LabelKey, LabelValue
-from kubesynth.kubernetes.quantities import Quantity, amount
+from kubesynth.kubernetes.names import LabelKey, Labels, LabelValue
+
+
+def _quantity(value: object) -> str:
+    if amount_of(value) is None:
+        raise ValueError(f'{value!r} is not a quantity; write one such as "100m" or "64Mi"')
+    return str(value).strip()
+
+
+Quantity = Annotated[
+    str, BeforeValidator(_quantity), WithJsonSchema({"type": ["string", "number"]})
+]
+
+
+def _amount(quantity: Quantity) -> Decimal:
+    return amount_of(quantity) or Decimal(0)
+
+
+# Users give an affinity's inner parts as plain mappings, which reach the manifest as written. So
+# their types are strict: text that merely looks like a number would be refused by the apply.
+Weight = Annotated[StrictInt, Field(ge=1, le=100)]
+
+
+class Requirement(Options):
+    key: LabelKey
+    operator: str
+    values: list[StrictStr] | None = None
+
+    @rule
+    def values_fit_the_operator(self) -> Iterator[Problem]:
+        count = len(self.values or [])
+        if self.operator in ("In", "NotIn") and not count:
+            yield Problem(("values",), f"is empty, and {self.operator} needs some; list them")
+        elif self.operator in ("Exists", "DoesNotExist") and count:
+            yield Problem(("values",), f"can't go with {self.operator}; remove it, or use In")
+        elif self.operator in ("Gt", "Lt") and count != 1:
+            yield Problem(("values",), f"has {count} entries; give {self.operator} just one")
+
+
+class LabelRequirement(Requirement):
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
+
+
+class NodeLabelRequirement(Requirement):
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
+
+
+class NodeFieldRequirement(Options):
+    key: Literal["metadata.name"]
+    operator: Literal["In", "NotIn"]
+    values: list[StrictStr] = Field(min_length=1, max_length=1)
+
+
+class NodeTerm(Options):
+    matchExpressions: list[NodeLabelRequirement] | None = None
+    matchFields: list[NodeFieldRequirement] | None = None
+
+
+class PreferredNodeTerm(Options):
+    weight: Weight
+    preference: NodeTerm | None = None
+
+
+class LabelSelector(Options):
+    matchLabels: Labels | None = None
+    matchExpressions: list[LabelRequirement] | None = None
+
+
+class PodTerm(Options):
+    topologyKey: LabelKey
+    labelSelector: LabelSelector | None = None
+    namespaces: list[StrictStr] | None = None
+    namespaceSelector: LabelSelector | None = None
+    matchLabelKeys: list[LabelKey] | None = None
+    mismatchLabelKeys: list[LabelKey] | None = None
+
+
+class PreferredPodTerm(Options):
+    weight: Weight
+    podAffinityTerm: PodTerm
+
+
+class PodTerms(Options):
+    requiredDuringSchedulingIgnoredDuringExecution: list[PodTerm] | None = None
+    preferredDuringSchedulingIgnoredDuringExecution: list[PreferredPodTerm] | None = None
+
+
+def _refusals(model: type[Options], written: object, *path: str | int) -> Iterator[Problem]:
+    """What the API server would say of a mapping. One with a Terraform token can't be judged."""
+    if written is not None and not is_token(written):
+        for problem in check_options(model, written)[1]:
+            yield problem.under(*path)
+
 
 Quantities = dict[Literal["cpu", "memory", "ephemeral-storage"], Quantity]
 
@@ -30,7 +116,7 @@ class Resources(Options):
     @rule
     def requests_fit_limits(self) -> Iterator[Problem]:
         for name, request in self.requests.items():
-            if name in self.limits and amount(request) > amount(self.limits[name]):
+            if name in self.limits and _amount(request) > _amount(self.limits[name]):
                 yield Problem(
                     ("requests", name),
                     f"{request} is above the limit ({self.limits[name]}); raise the limit",
@@ -80,7 +166,7 @@ class NodeSelectorTerm(Options):
 
     @rule
     def kubernetes_accepts_it(self) -> Iterator[Problem]:
-        yield from refusals(NodeTerm, dict(self))
+        yield from _refusals(NodeTerm, dict(self))
 
 
 class NodeSelector(Options):
@@ -105,7 +191,7 @@ class NodeAffinity(Options):
     def kubernetes_accepts_it(self) -> Iterator[Problem]:
         field = "preferredDuringSchedulingIgnoredDuringExecution"
         for index, term in enumerate(getattr(self, field)):
-            yield from refusals(PreferredNodeTerm, term, field, index)
+            yield from _refusals(PreferredNodeTerm, term, field, index)
 
 
 class Affinity(Options):
@@ -120,7 +206,7 @@ class Affinity(Options):
     @rule
     def kubernetes_accepts_it(self) -> Iterator[Problem]:
         for field in ("podAffinity", "podAntiAffinity"):
-            yield from refusals(PodTerms, getattr(self, field), field)
+            yield from _refusals(PodTerms, getattr(self, field), field)
 
 
 class TopologySpread(Options):
@@ -147,6 +233,6 @@ class TopologySpread(Options):
 
     @rule
     def kubernetes_accepts_it(self) -> Iterator[Problem]:
-        yield from refusals(LabelSelector, self.labelSelector, "labelSelector")
+        yield from _refusals(LabelSelector, self.labelSelector, "labelSelector")
         if self.minDomains and self.whenUnsatisfiable != "DoNotSchedule":
             yield Problem(("minDomains",), "only applies to DoNotSchedule; remove it")

@@ -16,7 +16,7 @@ from kubesynth.output.files import (
     written_paths,
 )
 from kubesynth.output.ignoring import with_ignore_files
-from kubesynth.output.planning import stray_warnings
+from kubesynth.output.writing import stray_warnings
 
 # From a file's path and its two texts, those texts as they may be shown, or None if they can't be.
 Redact = Callable[[str, str, str], tuple[str, str] | None]

@@ -1,8 +1,11 @@
 """The synthesized files as data, and how to read back what an earlier synth wrote."""
 
+import json
 import re
 from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from kubesynth.core.file_names import FILE_NAME
 from kubesynth.core.reading import limits
@@ -121,3 +124,31 @@ def _is_users_gitignore(tree: Path, path: str) -> bool:
     if PurePosixPath(path).name != GITIGNORE or path.count("/") > 1:
         return False
     return read_file(tree / path) not in (None, IGNORE_SECRETS.text)
+
+
+class ListedStack(NamedTuple):
+    name: str
+    folder: str
+    depends_on: list[str]
+
+
+def ordered_stacks(output: Output) -> list[ListedStack]:
+    """First those that depend on none, then those that depend only on them, each wave by name."""
+    manifest = output.get(f"{TERRAFORM_DIR}/manifest.json")
+    entries = json.loads(manifest.text)["stacks"].values() if manifest else []
+    names = {entry["constructPath"]: entry["name"] for entry in entries}
+    stacks = {
+        entry["name"]: ListedStack(
+            entry["name"],
+            f"{TERRAFORM_DIR}/{entry['workingDirectory']}",
+            sorted(names[path] for path in entry["dependencies"]),
+        )
+        for entry in entries
+    }
+    sorter = TopologicalSorter({name: stack.depends_on for name, stack in stacks.items()})
+    sorter.prepare()  # cdktf has refused any circle.
+    order: list[str] = []
+    while wave := sorted(sorter.get_ready()):
+        order += wave
+        sorter.done(*wave)
+    return [stacks[name] for name in order]

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sized
@@ -13,6 +14,8 @@ from typing import NamedTuple
 from kubesynth.output.files import OutputFile
 
 _STAGING_PREFIX = ".kubesynth-staging-"
+# Windows lacks the last two.
+_ENDING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 
 
 class Change(NamedTuple):
@@ -116,3 +119,21 @@ def _restore(old: Path, target: Path) -> None:
         old.replace(target)
     else:
         target.unlink()
+
+
+@contextlib.contextmanager
+def signals_held() -> Iterator[list[int]]:
+    """Ctrl-C and the other signals that end a run take effect after the block, which sees them."""
+    held: list[int] = []
+    try:
+        with contextlib.ExitStack() as handlers:
+            with contextlib.suppress(ValueError):  # Only the main thread gets signals.
+                for number in (getattr(signal, name) for name in _ENDING if hasattr(signal, name)):
+                    if signal.getsignal(number) == signal.SIG_IGN:  # As under nohup.
+                        continue
+                    previous = signal.signal(number, lambda caught, _: held.append(caught))
+                    handlers.callback(signal.signal, number, previous)
+            yield held
+    finally:
+        for caught in held:
+            signal.raise_signal(caught)

@@ -4,15 +4,17 @@ It is named `wait-for-<host and port>-<number>`. The numbers start above any tha
 containers use, so no name is taken twice.
 
 A plain wait is one for a TCP port other than MySQL's, with the policy's timeout. It has the short
-script, and its arguments are the host and the port. Any other has those of `entries_script`.
+script, and its arguments are the host and the port. Any other has those of `_entries_script`.
+
+Kubernetes rewrites `$(` and `$$` in a command, and Kyverno `$(` and `{{`, so the scripts use none
+of them. Every step runs in the background, because a trap can interrupt nothing but `wait`.
 """
 
 from typing import Any
 
-from kubesynth.wait_for.grammar import MARKER
+from kubesynth.wait_for.grammar import MARKER, TCP
 from kubesynth.wait_for.options import WaitForOptions
 from kubesynth.wait_for.protocols import DIALOGUE
-from kubesynth.wait_for.scripts import entries_script, port_script
 
 NAME_PREFIX = "wait-for-"
 NUMBERED_NAME = rf"^{NAME_PREFIX}.*-\d{{1,3}}$"
@@ -22,6 +24,10 @@ SINGLE_SLUG = "all"
 COPIED_RESOURCES = ("cpu", "memory")
 
 _NOBODY = 65534
+_CONNECT = 'nc -w 2 "$1" "$2"'
+_ON_TERM = "trap 'exit 143' TERM"
+# The one writable place that outlives a container's restart without a volume.
+_TIMED_OUT = f"/dev/shm/{MARKER}"
 
 
 def allows_plain_waits(options: WaitForOptions) -> bool:
@@ -30,8 +36,8 @@ def allows_plain_waits(options: WaitForOptions) -> bool:
 
 def wait_command(options: WaitForOptions, *, plain: bool) -> list[str]:
     if plain:
-        return ["sh", "-c", port_script(options), MARKER]
-    return ["sh", "-c", entries_script(options), MARKER, DIALOGUE]
+        return ["sh", "-c", _port_script(options), MARKER]
+    return ["sh", "-c", _entries_script(options), MARKER, DIALOGUE]
 
 
 def wait_container(
@@ -61,3 +67,79 @@ def wait_container(
         # Shows why it gave up in `kubectl describe pod`.
         "terminationMessagePolicy": "FallbackToLogsOnError",
     }
+
+
+def _port_script(options: WaitForOptions) -> str:
+    """Waits for the port $2 of the host $1, with the policy's timeout."""
+    timeout, pause = options.timeout_seconds, options.retry_interval_seconds
+    start_timer, check_timer = [], []
+    if timeout is not None:
+        pause = min(pause, timeout)
+        start_timer = [f"sleep {timeout} & timer=$!"]
+        check_timer = [
+            "  if ! kill -0 $timer 2>/dev/null; then",
+            f'    echo "timed out after {timeout}s waiting for $endpoint" >&2',
+            "    exit 1",
+            "  fi",
+        ]
+    return "\n".join(
+        [
+            _ON_TERM,
+            f"trap 'kill $! {'$timer ' if start_timer else ''}2>/dev/null' EXIT",
+            'case $1 in *:*) endpoint="[$1]:$2" ;; *) endpoint="$1:$2" ;; esac',
+            *start_timer,
+            'echo "waiting for $endpoint"',
+            # `-e` stands in for `-z`, which some builds of busybox lack.
+            f"until {_CONNECT} -e /bin/true & wait $!; do",
+            *check_timer,
+            f"  sleep {pause} & wait $!",
+            "done",
+            'echo "$endpoint is up"',
+        ]
+    )
+
+
+def _entries_script(options: WaitForOptions) -> str:
+    """Waits for entries in turn. $1 is the protocols' dialogue.
+
+    Five arguments follow for each entry: host, port, scheme, path, and a timeout or else 0.
+    """
+    recall, remember = [], []
+    if not options.repeat_timeout:
+        recall = [
+            f"  if [ -e {_TIMED_OUT} ]; then rm {_TIMED_OUT}; restarted=yes; fi",
+            '  if [ -n "$restarted" ]; then timeout=0; fi',
+        ]
+        remember = [f"      touch {_TIMED_OUT}"]
+    return "\n".join(
+        [
+            _ON_TERM,
+            "trap 'kill $! $timer 2>/dev/null' EXIT",
+            "dialogue=$1",
+            "shift",
+            "while [ $# -gt 0 ]; do",
+            '  case $1 in *:*) address="[$1]:$2" ;; *) address="$1:$2" ;; esac',
+            f'  case $3 in {TCP}) entry=$address ;; *) entry="$3://$address$4" ;; esac',
+            f"  timeout=$5 pause={options.retry_interval_seconds} timer=",
+            *recall,
+            '  if [ "$timeout" -gt 0 ]; then',
+            '    sleep "$timeout" & timer=$!',
+            '    if [ "$timeout" -lt $pause ]; then pause=$timeout; fi',
+            "  fi",
+            '  echo "waiting for $entry"',
+            f'  until {_CONNECT} -e /bin/sh -c "$dialogue" sh "$3" "$address" "$4" "$timeout" &',
+            "    wait $!",
+            "  do",
+            '    if [ -n "$timer" ] && ! kill -0 $timer 2>/dev/null; then',
+            '      echo "timed out after ${timeout}s waiting for $entry" >&2',
+            *remember,
+            "      exit 1",
+            "    fi",
+            "    sleep $pause & wait $!",
+            "  done",
+            '  if [ -n "$timer" ]; then kill $timer 2>/dev/null; fi',
+            '  echo "$entry is up"',
+            "  shift 5",
+            "done",
+        ]
+    )

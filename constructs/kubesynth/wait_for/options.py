@@ -1,8 +1,8 @@
-"""The options of the wait-for policy."""
+"""The options of the wait-for policy, and which Kubernetes releases can run which engine."""
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
@@ -12,10 +12,34 @@ from kubesynth.delivery.options import PolicyChartOptions
 from kubesynth.errors import Problem
 from kubesynth.kubernetes.names import Namespace
 from kubesynth.kubernetes.pod_options import Resources
-from kubesynth.wait_for.releases import OLDEST_FOR_KYVERNO, OLDEST_FOR_NATIVE, native_api
 
 if TYPE_CHECKING:
     from kubesynth.aws.options import AwsAgentOptions
+
+
+ADMISSION_GROUP = "admissionregistration.k8s.io"
+
+# The first whose webhook match conditions may use CEL's optional fields.
+OLDEST_FOR_KYVERNO = KubernetesVersion(1, 29)
+# The alpha API refuses the policy: 1.32 lacks transformList, and 1.33 variables in a JSON patch.
+OLDEST_FOR_NATIVE = KubernetesVersion(1, 34)
+
+
+class NativeApi(NamedTuple):
+    """The API of MutatingAdmissionPolicy, and the API server flags that turn it on."""
+
+    version: str
+    flags: str = ""
+
+
+def native_api(cluster: KubernetesVersion | None) -> NativeApi:
+    if cluster and cluster >= (1, 36):
+        return NativeApi(f"{ADMISSION_GROUP}/v1")
+    version = f"{ADMISSION_GROUP}/v1beta1"
+    return NativeApi(
+        version, f"--feature-gates=MutatingAdmissionPolicy=true --runtime-config={version}=true"
+    )
+
 
 _IMAGE = re.compile(
     r"([A-Za-z0-9][A-Za-z0-9.-]*(:\d+)?/)?[a-z0-9]+(([./]|__?|-+)[a-z0-9]+)*"

@@ -15,7 +15,7 @@ from kubesynth import (
     load_project,
 )
 from kubesynth.config.load import load_config
-from kubesynth.output.stacks import ordered_stacks
+from kubesynth.output.files import ordered_stacks
 from tests.support import problems, stack_json
 from tests.support.aws_stacks import ACCOUNT, comes_after, resource
 

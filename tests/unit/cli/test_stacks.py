@@ -1,6 +1,6 @@
 import json
 
-from kubesynth.cli.stacks import StacksFormat, stacks
+from kubesynth.cli.synth import StacksFormat, stacks
 
 APP = """\
 from cdktf import TerraformStack

@@ -6,7 +6,7 @@ from kubesynth.config import load as loading
 from kubesynth.config.component import Component, Link, in_build_order
 from kubesynth.config.components import COMPONENTS
 from kubesynth.config.project import load_project
-from kubesynth.output.stacks import ordered_stacks
+from kubesynth.output.files import ordered_stacks
 
 AGENT = COMPONENTS["aws_agent"]
 

@@ -2,7 +2,7 @@ import cdk8s
 import pytest
 
 from kubesynth.errors import InputError
-from kubesynth.wait_for.annotation import wait_for_annotation
+from kubesynth.wait_for.grammar import wait_for_annotation
 
 
 def test_text_and_pairs_become_one_annotation():

@@ -15,7 +15,7 @@ from kubesynth.catalog.aws import AmiFamily, architecture_of
 from kubesynth.core.options import Options, is_token, one_of, rule
 from kubesynth.core.quantities import GIBIBYTE
 from kubesynth.errors import Problem
-from kubesynth.kubernetes.labels import LabelKey, LabelValue
+from kubesynth.kubernetes.names import LabelKey, LabelValue
 from kubesynth.terraform.part_options import KNOWN_NOW, NO_REPEATS, OR_TOKEN, matching, unused
 
 _LONGEST_KEY = 63

@@ -18,7 +18,7 @@ from kubesynth.graph.connection.files import read_kubeconfig
 from kubesynth.graph.connection.pools import open_pool, trusting
 from kubesynth.graph.connection.proxies import proxy_from_environment
 from kubesynth.graph.objects import Json
-from kubesynth.kubernetes.yaml_text import dump_manifests
+from kubesynth.kubernetes.manifest import dump_manifests
 
 _MARGIN = timedelta(seconds=10)
 _TIMEOUT_SECONDS = 30

@@ -9,10 +9,11 @@ import textwrap
 
 from kubesynth.kubernetes.manifest import Manifest
 from kubesynth.wait_for import container, grammar
-from kubesynth.wait_for.engines.cel_entries import ENTRY_TEXT, annotation, parsed, wanted
 from kubesynth.wait_for.engines.common import INIT_CONTAINERS, NEW_PODS, TEMPLATES, Target
 from kubesynth.wait_for.options import WaitForOptions
+from kubesynth.wait_for.protocols import MYSQL_PORT
 
+ENTRY_TEXT = f"r'[^{grammar.SEPARATORS}]+'"
 _IS_OURS = f"'{grammar.MARKER}' in c.?command.orValue([])"
 
 
@@ -26,7 +27,7 @@ def mutation_spec(options: WaitForOptions) -> Manifest:
         "matchConstraints": _constraints(NEW_PODS),
         "matchConditions": mutation_conditions(options),
         "variables": _named(
-            **parsed("object"), **wanted(options), **_PLACEMENT, waits=_new_waits(options)
+            **_parsed("object"), **_wanted(options), **_PLACEMENT, waits=_new_waits(options)
         ),
         "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": _PATCH}}],
         # A later mutation may add a native sidecar, which the waits must follow.
@@ -47,7 +48,7 @@ def validation_spec(options: WaitForOptions) -> Manifest:
 def mutation_conditions(options: WaitForOptions) -> list[Manifest]:
     """The API server checks these itself, so other pods never depend on a webhook."""
     return _named(
-        annotated=f"{annotation('object')}.matches({ENTRY_TEXT})",
+        annotated=f"{_annotation('object')}.matches({ENTRY_TEXT})",
         linux="object.?spec.?os.?name.orValue('') != 'windows' &&\n"
         "object.?spec.?nodeSelector[?'kubernetes.io/os'].orValue('') != 'windows'",
         **_included(options),
@@ -57,11 +58,11 @@ def mutation_conditions(options: WaitForOptions) -> list[Manifest]:
 def validation_conditions(options: WaitForOptions) -> list[Manifest]:
     new, old = map(_pod_or_template, ("object", "oldObject"))
     changes = [
-        f"{annotation(old, key)} !=\n{annotation(new, key)}"
+        f"{_annotation(old, key)} !=\n{_annotation(new, key)}"
         for key in (grammar.ANNOTATION, grammar.TIMEOUT_ANNOTATION)
     ]
     return _named(
-        annotated=f"{annotation(new)}.matches({ENTRY_TEXT})",
+        annotated=f"{_annotation(new)}.matches({ENTRY_TEXT})",
         # A workload that predates the policy must still scale, and lose its finalizers.
         changed=" ||\n".join(["oldObject == null", *changes]),
         **_included(options),
@@ -69,7 +70,7 @@ def validation_conditions(options: WaitForOptions) -> list[Manifest]:
 
 
 def validation_variables() -> list[Manifest]:
-    return _named(**parsed(_pod_or_template("object")))
+    return _named(**_parsed(_pod_or_template("object")))
 
 
 def validations() -> list[Manifest]:
@@ -209,3 +210,56 @@ def _source(value: object) -> str:
         fields = ",\n".join(f"{json.dumps(k)}: dyn({_source(v)})" for k, v in value.items())
         return "{\n" + textwrap.indent(fields, "  ") + "\n}"
     return json.dumps(value)
+
+
+def _annotation(pod: str, key: str = grammar.ANNOTATION) -> str:
+    return f"{pod}.?metadata.?annotations[?'{key}'].orValue('')"
+
+
+def _parsed(pod: str) -> dict[str, str]:
+    return {
+        "entries": f"{_annotation(pod)}.findAll({ENTRY_TEXT})",
+        "malformed": "variables.entries.filter(entry,\n"
+        f"  entry.matches(r'{grammar.OVERLONG}') ||\n"
+        f"  !entry.matches(r'{grammar.ADDRESS}') ||\n"
+        f"  !entry.matches(r'{grammar.FORM}'))",
+        "timeoutText": _annotation(pod, grammar.TIMEOUT_ANNOTATION),
+        "timeoutIsWellFormed": "variables.timeoutText == '' || "
+        f"variables.timeoutText.matches(r'{grammar.TIMEOUT}')",
+    }
+
+
+def _wanted(options: WaitForOptions) -> dict[str, str]:
+    """The variables that end in `args`, the arguments of each container that the pod must have."""
+    ports = {scheme: str(port) for scheme, port in grammar.DEFAULT_PORTS.items()}
+    plain = f"p[2] == '{grammar.TCP}' && p[1] != '{MYSQL_PORT}' && variables.timeoutText == ''"
+    if options.single_container:
+        args = "[variables.parts.map(p, p.join(' ')).join(' ').split(' ')]"
+    elif container.allows_plain_waits(options):
+        args = f"variables.parts.transformList(n, p, {plain} ? [p[0], p[1]] : p)"
+    else:
+        args = "variables.parts"
+    return {
+        "timeout": f"""\
+variables.timeoutText == '' ? '{options.timeout_seconds or 0}' : string(
+  int(variables.timeoutText.find('[0-9]+')) *
+  {json.dumps(grammar.UNIT_SECONDS)}[?variables.timeoutText.find('[a-z]')].orValue(1))""",
+        "schemes": f"""\
+variables.entries
+  .map(e, e.contains('://') ? e.split('://')[0].lowerAscii() : '{grammar.TCP}')
+  .map(s, {json.dumps(grammar.SCHEME_ALIASES)}[?s].orValue(s))""",
+        "located": "variables.entries.map(e, e.substring(size(e.find('^[A-Za-z]+://'))))",
+        "addresses": f"""\
+variables.located.map(e, e.find('^[^/]+').lowerAscii()).transformList(n, a,
+  a.matches(':[0-9]+$') ? a : a + ':' + {json.dumps(ports)}[variables.schemes[n]])""",
+        "parts": f"""\
+variables.addresses.transformList(n, a, [
+  a.substring(0, a.lastIndexOf(':')).replace('[', '').replace(']', ''),
+  a.substring(a.lastIndexOf(':') + 1),
+  variables.schemes[n],
+  variables.schemes[n] == '{grammar.HTTP}' ? (variables.located[n].contains('/') ?
+    variables.located[n].find('/.*') : '/') : '',
+  variables.timeout
+].map(text, string(text)))""",
+        "args": args,
+    }

@@ -18,8 +18,8 @@ from kubesynth.wait_for.engines.common import (
     Policy,
     Target,
 )
-from kubesynth.wait_for.engines.jmespath_entries import rewritten, variables
 from kubesynth.wait_for.options import WaitForOptions
+from kubesynth.wait_for.protocols import MYSQL_PORT
 
 _SPEC = "request.object.spec"
 _INIT = f"({_SPEC}.initContainers || `[]`)"
@@ -95,7 +95,7 @@ def _matching(options: WaitForOptions, *targets: Target) -> Manifest:
 def _mutation(
     options: WaitForOptions, name: str, uses: list[str], when: list[str], foreach: list[Manifest]
 ) -> Manifest:
-    known = _CONTEXT | variables(options)
+    known = _CONTEXT | _variables(options)
     return {
         "name": name,
         **_matching(options, NEW_PODS),
@@ -123,7 +123,7 @@ def _remove_stale_waits(options: WaitForOptions) -> Manifest:
 
 
 def _add_waits(options: WaitForOptions) -> Manifest:
-    address = rewritten(
+    address = _rewritten(
         "element", (r"^(\S+ \d+).*", "$1"), (f"[^{container.SLUG_CHARACTERS}]+", "-")
     )
     slug = f"trim(truncate(trim({address}, '-'), `{container.LONGEST_SLUG}`), '-')"
@@ -210,3 +210,56 @@ def _position(index: str) -> str:
 
 def _patch(**operation: object) -> str:
     return json.dumps([operation], indent=2)
+
+
+def _annotation(key: str) -> str:
+    return f"(request.object.metadata.annotations.\"{key}\" || '')"
+
+
+def _rewritten(text: str, *rules: tuple[str, str]) -> str:
+    for pattern, replacement in rules:
+        text = f"regex_replace_all('{pattern}', {text}, '{replacement}')"
+    return text
+
+
+def _parts(entry: str) -> str:
+    """A well-formed entry as `host port scheme path`."""
+    start = _rewritten(entry, (grammar.PARTS, "$2 $3 $1 "))
+    return _rewritten(
+        f"join('', [to_lower({start}), {_rewritten(entry, (grammar.PARTS, '$4'))}])",
+        (r"^(\S+ \d+)  $", f"$1 {grammar.TCP} "),
+        *((f" {alias} ", f" {scheme} ") for alias, scheme in grammar.SCHEME_ALIASES.items()),
+        *((f"  {name} ", f" {port} {name} ") for name, port in grammar.DEFAULT_PORTS.items()),
+        (f" ({'|'.join(grammar.DATABASES)}) /.*", " $1 "),
+        (f" {grammar.HTTP} $", f" {grammar.HTTP} /"),
+    )
+
+
+def _variables(options: WaitForOptions) -> dict[str, str]:
+    """The last is `wanted`: for each container, its arguments with spaces between them."""
+    text = _annotation(grammar.TIMEOUT_ANNOTATION)
+    amount = f"to_number({_rewritten(text, ('[a-z]', ''))})"
+    in_seconds = (
+        f"(ends_with({text}, '{unit}') && multiply({amount}, `{seconds}`))"
+        for unit, seconds in grammar.UNIT_SECONDS.items()
+    )
+    lines = "join('', [join(join('', [' ', timeout, ',']), parts), ' ', timeout])"
+    if options.single_container:
+        lines = _rewritten(lines, (",", " "))
+    elif container.allows_plain_waits(options):
+        # RE2 can't look behind, so the entries that must stay whole are hidden for one step.
+        mysql = f" {MYSQL_PORT} {grammar.TCP} "
+        hidden = mysql.upper()
+        plain = _rewritten(lines, (mysql, hidden), (rf" {grammar.TCP}  \d+", ""), (hidden, mysql))
+        lines = f"({text} == '' && {plain}) || {lines}"
+    return {
+        "entries": f"split(regex_replace_all('[{grammar.SEPARATORS}]+', "
+        f"{_annotation(grammar.ANNOTATION)}, ','), ',')[?@ != '']",
+        "wellFormed": f"length(entries[?regex_match('{grammar.OVERLONG}', @) || "
+        f"!regex_match('{grammar.ADDRESS}', @) || !regex_match('{grammar.FORM}', @)]) == `0` && "
+        f"regex_match('^$|{grammar.TIMEOUT}', {_annotation(grammar.TIMEOUT_ANNOTATION)})",
+        "timeout": f"({text} == '' && '{options.timeout_seconds or 0}') || "
+        f"to_string({' || '.join([*in_seconds, amount])})",
+        "parts": f"map(&{_parts('@')}, entries)",
+        "wanted": f"split({lines}, ',')",
+    }

@@ -3,8 +3,7 @@
 from kubesynth.kubernetes.manifest import Manifest
 from kubesynth.wait_for.engines import cel
 from kubesynth.wait_for.engines.common import INJECT, VALIDATE, Policy
-from kubesynth.wait_for.options import WaitForOptions
-from kubesynth.wait_for.releases import ADMISSION_GROUP, native_api
+from kubesynth.wait_for.options import ADMISSION_GROUP, WaitForOptions, native_api
 
 
 def manifests(options: WaitForOptions) -> list[Manifest]:

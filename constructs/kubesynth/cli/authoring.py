@@ -1,9 +1,29 @@
-"""`kubesynth versions`"""
+"""`kubesynth validate`, `schema` and `versions`, which help to write a config, with no Node.js."""
 
 from collections.abc import Iterator
 from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from kubesynth.cli.arguments import TableFormat, TableFormatOption
+from kubesynth.cli.validation import DEFAULT_FILE, validate_file
+
+
+def validate(
+    file: Annotated[Path, typer.Argument(help="A config file, in YAML or JSON.")] = DEFAULT_FILE,
+) -> None:
+    """Check a config file. Needs no Node.js."""
+    validate_file(file)
+
+
+def schema() -> None:
+    """Print the JSON Schema of kubesynth.yaml, for an editor."""
+    from kubesynth.config.schema import schema_text
+
+    print(schema_text(), end="")
+
 
 _HEADINGS = {
     "kubernetes": "Kubernetes",
