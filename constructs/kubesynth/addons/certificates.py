@@ -1,8 +1,7 @@
 """Reads certificates in PEM."""
 
-import base64
-import binascii
 import re
+import ssl
 
 _CERTIFICATE = re.compile(
     r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----"
@@ -21,18 +20,18 @@ def tidied(text: str) -> str:
     bodies = ["".join(body.split()) for body in _CERTIFICATE.findall(text)]
     if not bodies:
         raise ValueError("is not PEM; give the text from -----BEGIN CERTIFICATE on, not a path")
-    if len(bodies) < text.count("-----BEGIN") or not all(map(_is_whole, bodies)):
+    bundle = "".join(map(_pem, dict.fromkeys(bodies)))
+    if sum(map(bool, bodies)) < text.count("-----BEGIN") or not _loads(bundle):
         raise ValueError("has a certificate that is cut short or damaged; copy it again")
-    return "".join(map(_pem, dict.fromkeys(bodies)))
+    return bundle
 
 
-def _is_whole(body: str) -> bool:
-    """A certificate is a DER sequence that states its own length, in two bytes."""
+def _loads(bundle: str) -> bool:
     try:
-        der = base64.b64decode(body, validate=True)
-    except binascii.Error:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=bundle)
+    except ssl.SSLError:
         return False
-    return der[:2] == b"\x30\x82" and int.from_bytes(der[2:4]) == len(der) - 4
+    return True
 
 
 def _pem(body: str) -> str:

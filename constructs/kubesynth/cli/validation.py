@@ -1,8 +1,8 @@
 """What `kubesynth validate` does, apart from its arguments, so that it can run without Typer."""
 
+import os
 from pathlib import Path
 
-from kubesynth._runtime.pydantic_plugins import skip_pydantic_plugins
 from kubesynth.core.file_names import CONFIG
 from kubesynth.errors import InputError
 
@@ -10,7 +10,8 @@ DEFAULT_FILE = Path(CONFIG)
 
 
 def validate_file(file: Path = DEFAULT_FILE) -> None:
-    skip_pydantic_plugins()
+    # None of the user's code runs, so pydantic need not search the installed packages.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from kubesynth.config.load import load_config
     from kubesynth.core.text_files import reading
 

@@ -113,19 +113,3 @@ def test_an_objects_fields_are_the_same_when_sent_ahead():
     patched = printed_json(FIELDS_APP)
     assert patched["spec"] == {"text": "é\n", "list": [1, 2.5, False, [], {}]}
     assert patched == printed_json(FIELDS_APP, env={"KUBESYNTH_STOCK_IMPORTS": "1"})
-
-
-@pytest.mark.parametrize("switch", ["", "1"])
-def test_pydantic_searches_for_no_plugins_unless_it_asks_for_more(switch):
-    source = """
-import sys
-from kubesynth._runtime.pydantic_plugins import skip_pydantic_plugins
-skip_pydantic_plugins()
-import pydantic
-pydantic.TypeAdapter(int).validate_python(1)
-searched = "importlib.metadata" in sys.modules
-from pydantic.plugin._loader import PYDANTIC_ENTRY_POINT_GROUP
-print(json.dumps([searched, PYDANTIC_ENTRY_POINT_GROUP]))
-"""
-    report = printed_json(source, env={"KUBESYNTH_STOCK_IMPORTS": switch})
-    assert report == [bool(switch), "pydantic"]

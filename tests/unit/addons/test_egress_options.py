@@ -31,6 +31,8 @@ def problems(egress, **options):
         ("private_ca", "/etc/ssl/ca.pem", "not a path"),
         ("private_ca", CA[:200] + CA[264:], "cut short"),
         ("private_ca", CA + CA[:200], "cut short"),
+        ("private_ca", CA + CA[:28] + CA[-26:], "cut short"),
+        ("private_ca", CA[:36] + "AAAA" + CA[40:], "damaged"),
         ("private_ca", CA + "-----BEGIN PRIVATE KEY-----\nhunter2", "only the CA's certificate"),
         ("image_mirror", "https://mirror.example.com", "with no https://"),
         ("image_mirror", "mirror/all", "registry.example.com/mirror"),
