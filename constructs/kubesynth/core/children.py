@@ -1,57 +1,60 @@
-"""Notices an assignment to a child that would never reach the output."""
+"""Refuses an assignment to a child that would never reach the output."""
 
 import difflib
 import functools
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 from kubesynth.core.component import caller_location
-from kubesynth.errors import InputError, Problem, warn
+from kubesynth.errors import InputError, Problem
 
-ChildT = TypeVar("ChildT")
+BindingT = TypeVar("BindingT")
 
 
 class MisspeltAttribute(InputError, AttributeError):
     pass
 
 
-def guarded(child: ChildT, way_out: str) -> ChildT:
-    """The child, which now objects to an attribute that it lacks. Its class is left as it is.
+def strict(binding: BindingT, way_out: str = "add_override") -> BindingT:
+    """A subclass whose instances, once constructed, refuse an attribute that they lack.
 
     `way_out` names the method that can set anything.
     """
-    if "_unguarded" not in vars(type(child)):
-        kind: Any = type(child)
-        child.__class__ = _guarded_class(kind, way_out)
-    return child
+    return cast(BindingT, _strict(binding, way_out)) if isinstance(binding, type) else binding
 
 
 @functools.cache
-def _guarded_class(kind: Any, way_out: str) -> Any:
+def _strict(kind: Any, way_out: str) -> Any:
+    def __init__(self: Any, *arguments: object, **keywords: object) -> None:
+        kind.__init__(self, *arguments, **keywords)
+        self._is_constructed = True
+
     def __setattr__(self: Any, name: str, value: object) -> None:
-        if not (name.startswith("_") or hasattr(kind, name) or name in vars(self)):
-            _object_to(kind, name, way_out)
+        is_known = name.startswith("_") or hasattr(kind, name) or name in vars(self)
+        if self._is_constructed and not is_known:
+            _refuse(kind, name, way_out)
         kind.__setattr__(self, name, value)
 
     def __getattribute__(self: Any, name: str) -> object:
         value = kind.__getattribute__(self, name)
-        is_nested_block = type(value).__name__.endswith("OutputReference")
-        return guarded(value, f"the resource's {way_out}") if is_nested_block else value
+        if not type(value).__name__.endswith("OutputReference") or name in vars(self):
+            return value
+        # jsii constructs a nested block, so this is a second handle on its object in Node.js.
+        block = object.__new__(_strict(type(value), "the resource's add_override"))
+        block.__jsii_ref__, block._is_constructed = value.__jsii_ref__, True
+        return block
 
-    members = {"__setattr__": __setattr__, "__getattribute__": __getattribute__}
-    return type(kind.__name__, (kind,), {**members, "_unguarded": kind})
+    members = {method.__name__: method for method in (__init__, __setattr__, __getattribute__)}
+    return type(kind.__name__, (kind,), {**members, "_is_constructed": False})
 
 
-def _object_to(kind: type, name: str, way_out: str) -> None:
+def _refuse(kind: type, name: str, way_out: str) -> NoReturn:
     settable = [
         key
         for base in kind.__mro__
         for key, member in vars(base).items()
         if isinstance(member, property) and member.fset and not key.startswith("_")
     ]
-    place, location = (kind.__name__, name), caller_location()
+    message = f"there is no such attribute, so the output would ignore it; use {way_out}"
     if near := difflib.get_close_matches(name, settable, n=1, cutoff=0.85):
         message = f"there is no such attribute; did you mean {near[0]!r}?"
-        raise MisspeltAttribute([Problem(place, message, location)])
-    # It may be the program's own note on the object, which does no harm.
-    message = f"there is no such attribute, so the output ignores it; use {way_out}"
-    warn(Problem(place, message, location))
+    raise MisspeltAttribute([Problem((kind.__name__, name), message, caller_location())])

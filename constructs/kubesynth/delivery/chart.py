@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import cdk8s
 from constructs import Construct
 
-from kubesynth.core.children import guarded
 from kubesynth.core.component import placed_by_user
 from kubesynth.delivery.options import ChartOptions
 from kubesynth.errors import InputError
@@ -41,5 +40,4 @@ class Chart(cdk8s.Chart):
 
     def add(self, manifest: Mapping[str, Any]) -> cdk8s.ApiObject:
         """Add an object. Objects are applied in the order in which they are added."""
-        added = api_object(self, manifest, allow_tokens=self.delivery is not None)
-        return guarded(added, "add_json_patch")
+        return api_object(self, manifest, allow_tokens=self.delivery is not None)

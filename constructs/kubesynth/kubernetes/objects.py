@@ -10,6 +10,7 @@ from constructs import Construct, IValidation
 
 from kubesynth._runtime.quick_calls import add_fields
 from kubesynth._runtime.quote_yaml import quote_yaml_strings
+from kubesynth.core.children import strict
 from kubesynth.core.component import project_of
 from kubesynth.core.tokens import is_token
 from kubesynth.errors import InputError
@@ -30,7 +31,7 @@ def api_object(
     if not allow_tokens and is_token(manifest):
         raise InputError(f"{name} {TOKEN_IN_MANIFEST}")
     body = dict(manifest)
-    added = cdk8s.ApiObject(
+    added = strict(cdk8s.ApiObject, "add_json_patch")(
         chart,
         name,
         api_version=body.pop("apiVersion"),

@@ -14,7 +14,8 @@ from kubesynth.core.component import project_of
 from kubesynth.core.file_names import name_problem
 from kubesynth.errors import InputError, Problem
 from kubesynth.output.files import TERRAFORM_DIR, Output, OutputFile
-from kubesynth.terraform.stack import PENDING_OVERRIDES, Stack, ensure_portable_backend
+from kubesynth.terraform.cluster import state_of
+from kubesynth.terraform.stack import Stack, ensure_portable_backend
 
 
 class TerraformApp(cdktf.App):
@@ -46,7 +47,7 @@ class TerraformApp(cdktf.App):
             super().synth()
         except RuntimeError as error:  # How jsii passes on a failed validation.
             raise InputError(str(error).strip()) from None
-        if overridden := [stack for stack in stacks if PENDING_OVERRIDES in vars(stack)]:
+        if overridden := [stack for stack in stacks if state_of(stack).overrides]:
             from kubesynth.terraform.overrides import write_overrides
 
             if errors := [p for s in overridden for p in write_overrides(s, self._scratch)]:

@@ -1,15 +1,19 @@
-"""The cluster that a stack's helm provider points at, as its add-ons see it."""
+"""What the parts of a stack share, above all the cluster that its helm provider points at."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from constructs import Construct
 
-from kubesynth.terraform.core import TerraformResource, TerraformStack
-from kubesynth.terraform.part import address_of
-
-if TYPE_CHECKING:
-    from kubesynth.addons.egress import ClusterEgress
+from kubesynth.errors import Problem
+from kubesynth.terraform.core import (
+    TerraformResource,
+    TerraformStack,
+    TerraformVariable,
+    address_of,
+)
 
 NODES = "nodes"
 DNS = "dns"
@@ -23,7 +27,8 @@ class TargetCluster:
         self.creator: Construct | None = None
         # The same cluster as the stack that creates it sees it, if that is another stack.
         self.home = self
-        self.egress: ClusterEgress | None = None
+        # Its ClusterEgress, if it has one. That class is in the layer above.
+        self.egress: Any = None
         self.offers: dict[str, list[TerraformResource]] = {NODES: [], DNS: []}
         # Each name that an add-on provides or conflicts with, and that add-on's id.
         self.providers: dict[str, str] = {}
@@ -34,8 +39,7 @@ class TargetCluster:
 
     @staticmethod
     def of(stack: TerraformStack) -> "TargetCluster":
-        cluster: TargetCluster = vars(stack).setdefault("_target_cluster", TargetCluster())
-        return cluster
+        return state_of(stack).cluster
 
     def created_by(
         self,
@@ -63,3 +67,23 @@ class TargetCluster:
         self.before_agent += ready
         for release in self._agent_releases:
             release.depends_on = [*(release.depends_on or []), *map(address_of, ready)]
+
+
+@dataclass
+class StackState:
+    """All that kubesynth keeps about a stack. It is not on the stack, which may be the user's."""
+
+    cluster: TargetCluster = field(default_factory=TargetCluster)
+    guard: Construct | None = None
+    # Each element's binding and name.
+    names: set[tuple[object, str]] = field(default_factory=set)
+    secret_variables: dict[str, TerraformVariable] = field(default_factory=dict)
+    # Those of them that Terraform checks for the form user:password.
+    login_variables: set[str] = field(default_factory=set)
+    # Each changes the stack's JSON once cdktf has written it, and gives what it finds wrong.
+    overrides: list[Callable[[dict[str, Any]], Iterable[Problem]]] = field(default_factory=list)
+
+
+@functools.cache
+def state_of(stack: TerraformStack) -> StackState:
+    return StackState()

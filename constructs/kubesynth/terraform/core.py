@@ -36,4 +36,10 @@ __all__ = [
     "TerraformVariable",
     "TerraformVariableValidationConfig",
     "Token",
+    "address_of",
 ]
+
+
+def address_of(resource: TerraformResource) -> str:
+    """For the arguments that take a bare address, where cdktf would write `${address}`."""
+    return f"{resource.terraform_resource_type}.{resource.friendly_unique_id}"

@@ -7,7 +7,9 @@ from typing import Any
 import cdktf
 
 from kubesynth.terraform.blocks import GUARD
-from kubesynth.terraform.part import MovedBlocks, Part, address_of
+from kubesynth.terraform.cluster import state_of
+from kubesynth.terraform.core import address_of
+from kubesynth.terraform.part import MovedBlocks, Part
 
 
 class Guard(Part):
@@ -28,8 +30,10 @@ class Guard(Part):
 
     @staticmethod
     def of(stack: cdktf.TerraformStack) -> "Guard":
-        guard: Guard = vars(stack).get("_guard") or vars(stack).setdefault("_guard", Guard(stack))
-        return guard
+        state = state_of(stack)
+        if not isinstance(state.guard, Guard):
+            state.guard = Guard(stack)
+        return state.guard
 
     def keep(self, part: Part, protection: bool | None, **values: str) -> None:
         """Each name becomes a key in users' state, so it never changes."""

@@ -4,46 +4,44 @@ That comes after everything that an app can add, and keeps the nulls that jsii w
 """
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import cdktf
 import jsii
 
-from kubesynth.core.component import Placer, placer_for, project_of, warn_once
+from kubesynth.core.component import placer_for, project_of, warn_once
 from kubesynth.core.tokens import is_list_token, is_token
 from kubesynth.errors import InputError, Problem
+from kubesynth.terraform.cluster import state_of
 from kubesynth.terraform.options import OverrideSettings
 from kubesynth.terraform.overriding import apply_overrides
-from kubesynth.terraform.stack import PENDING_OVERRIDES
-
-_FIELDS = ("overrides", "extra_resources")
-
-
-@dataclass
-class _Pending:
-    options: OverrideSettings
-    place: Placer
-    # Each token goes through cdktf in a local, which is taken out again.
-    locals: list[str] = field(default_factory=list)
 
 
 def add_overrides(stack: cdktf.TerraformStack, options: OverrideSettings) -> None:
-    everything: list[_Pending] = vars(stack).setdefault(PENDING_OVERRIDES, [])
-    if not everything and project_of(stack) is None:
+    pending, place = state_of(stack).overrides, placer_for(stack)
+    if not pending and project_of(stack) is None:
         stack.synthesizer = _Synthesizer(stack, stack.synthesizer)
-    pending = _Pending(options, placer_for(stack))
+    # Each token goes through cdktf in a local, which is taken out again.
+    held: list[str] = []
 
     def hold(token: Any) -> Any:
-        name = f"kubesynth_override_{len(everything)}_{len(pending.locals)}"
+        name = f"kubesynth_override_{len(pending)}_{len(held)}"
         cdktf.TerraformLocal(stack, name, token).override_logical_id(name)
-        pending.locals.append(name)
+        held.append(name)
         return token
 
-    _with_tokens([getattr(options, name) for name in _FIELDS], hold)
-    everything.append(pending)
+    def apply(document: dict[str, Any]) -> Iterable[Problem]:
+        values = iter([document["locals"].pop(name) for name in held])
+        if document.get("locals") == {}:
+            del document["locals"]
+        resolved = options.model_copy(update=_with_tokens(given, lambda _: next(values)))
+        return map(place, apply_overrides(document, resolved))
+
+    given = {"overrides": options.overrides, "extra_resources": options.extra_resources}
+    _with_tokens(given, hold)
+    pending.append(apply)
 
 
 def write_overrides(stack: cdktf.TerraformStack, outdir: Path) -> list[Problem]:
@@ -52,28 +50,13 @@ def write_overrides(stack: cdktf.TerraformStack, outdir: Path) -> list[Problem]:
     if not file.exists():
         return [Problem((stack.node.id,), "overrides need JSON; synthesize without --hcl")]
     document = json.loads(file.read_text(encoding="utf-8"))
-    problems = [
-        pending.place(problem)
-        for pending in vars(stack)[PENDING_OVERRIDES]
-        for problem in apply_overrides(document, _resolved(pending, document))
-    ]
+    problems = [problem for apply in state_of(stack).overrides for problem in apply(document)]
     text = json.dumps(document, indent=2, sort_keys=True, ensure_ascii=False)
     file.write_text(text, encoding="utf-8", errors="backslashreplace")
     for problem in problems:
         if problem.warning:
             warn_once(stack, problem)
     return [problem for problem in problems if not problem.warning]
-
-
-def _resolved(pending: _Pending, document: dict[str, Any]) -> OverrideSettings:
-    values = iter([document["locals"].pop(name) for name in pending.locals])
-    if document.get("locals") == {}:
-        del document["locals"]
-    options = pending.options
-    fields = {
-        name: _with_tokens(getattr(options, name), lambda _: next(values)) for name in _FIELDS
-    }
-    return options.model_copy(update=fields)
 
 
 def _with_tokens(value: Any, change: Callable[[Any], Any]) -> Any:

@@ -7,11 +7,13 @@ import cdktf
 from constructs import Construct
 
 from kubesynth._runtime.quick_calls import name_new_element
-from kubesynth.core.children import guarded
+from kubesynth.core.children import strict
 from kubesynth.core.component import placed_by_user
 from kubesynth.errors import InputError
 from kubesynth.terraform.bindings import random
 from kubesynth.terraform.blocks import terraform_name
+from kubesynth.terraform.cluster import state_of
+from kubesynth.terraform.core import address_of as address_of
 from kubesynth.terraform.providers import add_provider, has_provider
 
 if TYPE_CHECKING:
@@ -36,11 +38,6 @@ def name_by_path(stack: cdktf.TerraformStack, scope: Construct, id: str) -> str:
     parents = scopes[scopes.index(stack) + 1 :]
     ids = [parent.node.id for parent in parents if not isinstance(parent, PartGroup)]
     return terraform_name("/".join([*ids, id.replace("/", "--")]))
-
-
-def address_of(resource: cdktf.TerraformResource) -> str:
-    """For the arguments that take a bare address, where cdktf would write `${address}`."""
-    return f"{resource.terraform_resource_type}.{resource.friendly_unique_id}"
 
 
 def moves_of(kind: type, part_name: str) -> dict[str, str]:
@@ -82,6 +79,8 @@ class Part(Construct):
 
     def __init__(self, scope: Construct, id: str, *, by_path: bool = False) -> None:
         self.stack = stack_of(scope)
+        self.shared = state_of(self.stack)
+        self.target = self.shared.cluster
         super().__init__(scope, id)
         by_path = by_path or placed_by_user(self)
         self.address_name = name_by_path(self.stack, scope, id) if by_path else terraform_name(id)
@@ -91,15 +90,14 @@ class Part(Construct):
         """Add a resource, data source, variable or local, named `<part>` or `<part>_<suffix>`."""
         name = terraform_name(f"{self.address_name}_{suffix}") if suffix else self.address_name
         child = f"{binding.__name__}.{name}"
-        taken: set[tuple[object, str]] = vars(self.stack).setdefault("_taken_names", set())
-        if (binding, name) in taken:
+        if (binding, name) in self.shared.names:
             raise InputError(f"two entries would share the Terraform name {name}; rename one")
-        taken.add((binding, name))
-        element = binding(self, child, **config)
+        self.shared.names.add((binding, name))
+        element = strict(binding)(self, child, **config)
         name_new_element(element, name)
         if self._moves and isinstance(element, cdktf.TerraformResource):
             keep_state(element, self._moves)
-        return guarded(element, "add_override")
+        return element
 
     def add_trigger(self, suffix: str, keepers: dict[str, str], **config: Any) -> "Id":
         """A resource that a change of `keepers` replaces. Terraform 1.3 has no terraform_data."""

@@ -7,12 +7,10 @@ import cdktf
 from constructs import Construct
 
 from kubesynth.catalog.providers import PROVIDERS
-from kubesynth.core.children import guarded
+from kubesynth.core.children import strict
 from kubesynth.terraform.bindings import helm, kubernetes
 
 ProviderT = TypeVar("ProviderT")
-
-_NAME = "_kubesynth_name"
 
 
 class CatalogProvider(cdktf.TerraformProvider):
@@ -36,8 +34,9 @@ def has_provider(stack: cdktf.TerraformStack, name: str) -> bool:
 
 
 def _name_of(provider: cdktf.TerraformProvider) -> str:
-    """Those that we added are known without a call into Node.js."""
-    return vars(provider).get(_NAME) or provider.terraform_resource_type
+    """A binding's class tells it without a call into Node.js."""
+    name = type(provider).__name__.removesuffix("Provider").lower()
+    return name if name in PROVIDERS else provider.terraform_resource_type
 
 
 def add_provider(
@@ -47,9 +46,7 @@ def add_provider(
     source, versions = PROVIDERS[name]
     requirement = {"source": source, "version": versions}
     stack.add_override(f"terraform.required_providers.{name}", requirement)
-    provider = binding(stack, f"provider.{name}", **config)
-    vars(provider)[_NAME] = name
-    return guarded(provider, "add_override")
+    return strict(binding)(stack, f"provider.{name}", **config)
 
 
 def connect_to_cluster(

@@ -22,8 +22,6 @@ from kubesynth.terraform.providers import add_provider
 
 ProviderT = TypeVar("ProviderT")
 
-PENDING_OVERRIDES = "_kubesynth_overrides"
-
 
 class Stack(cdktf.TerraformStack):
     def __init__(self, scope: Construct, id: str, options: StackOptions) -> None:

@@ -35,13 +35,11 @@ def test_a_typo_is_an_error_with_its_line_and_the_right_name(agent):
         agent.aws_provider.profle = "prod"
 
 
-def test_any_other_name_is_kept_with_a_warning(project, agent, capsys):
-    agent.eks.cluster.owner = "platform"
-    KyvernoWaitFor(project.cluster("c"), "policy").mutation.spec = {}
-    assert agent.eks.cluster.owner == "platform"
-    first, second = capsys.readouterr().err.splitlines()
-    assert first.endswith("the output ignores it; use add_override")
-    assert second.endswith("use add_json_patch")
+def test_any_other_name_is_an_error_with_the_way_out(project, agent):
+    with pytest.raises(InputError, match=r"would ignore it; use add_override$"):
+        agent.eks.cluster.owner = "platform"
+    with pytest.raises(InputError, match=r"use add_json_patch$"):
+        KyvernoWaitFor(project.cluster("c"), "policy").mutation.spec = {}
 
 
 def test_the_providers_own_class_is_left_alone(agent):
