@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from kubesynth.aws.cluster.control_plane_options import ControlPlaneSettings
+from kubesynth.aws.account_options import CallerOptions
 from kubesynth.aws.iam.policies import Statement, allow
 from kubesynth.aws.key_options import KeySettings, is_placeholder
 from kubesynth.aws.part import AwsPart
@@ -50,26 +50,26 @@ def disk_key_statements(key: str) -> list[Statement]:
     ]
 
 
-def grant_to_auto_scaling(part: AwsPart, options: ControlPlaneSettings, key: str) -> Any:
+def grant_to_auto_scaling(part: AwsPart, cluster_name: str, caller: CallerOptions, key: str) -> Any:
     """Auto Scaling starts the nodes. Without this, each one ends before it boots."""
     account = part.add(aws.data_aws_caller_identity.DataAwsCallerIdentity, "disks").account_id
     role = f"role/aws-service-role/{_AUTO_SCALING}/AWSServiceRoleForAutoScaling"
     return part.add(
         aws.kms_grant.KmsGrant,
         "disks",
-        name=part.derived_name(options.cluster_name, "disks"),
+        name=part.derived_name(cluster_name, "disks"),
         key_id=key,
         grantee_principal=f"arn:{part.partition}:iam::{account}:{role}",
         operations=["CreateGrant", *_DISK_OPERATIONS],
-        depends_on=[_ensure_auto_scaling_role(part, options)],
+        depends_on=[_ensure_auto_scaling_role(part, caller)],
     )
 
 
-def _ensure_auto_scaling_role(part: AwsPart, options: ControlPlaneSettings) -> Any:
+def _ensure_auto_scaling_role(part: AwsPart, caller: CallerOptions) -> Any:
     """An account has it from its first group on. All groups share it, so no stack may own it."""
     create = ["iam", "create-service-linked-role", "--region", part.region, "--aws-service-name"]
     command = {
-        "interpreter": [*options.aws_cli(part.region), *create],
+        "interpreter": [*caller.aws_cli(part.region), *create],
         "command": _AUTO_SCALING,
         # It fails if the role exists. After any other failure, the grant fails too.
         "on_failure": "continue",

@@ -9,7 +9,8 @@ from kubesynth.aws.account_options import AwsStackOptions
 from kubesynth.aws.addons.autoscaling_options import AutoscalingSettings
 from kubesynth.aws.addons.calico.spec import CalicoSettings
 from kubesynth.aws.addons.listed.options import ListedAddOnSettings
-from kubesynth.aws.cluster.eks_options import EksSettings, spans_two_zones
+from kubesynth.aws.checks import cluster_problems
+from kubesynth.aws.cluster.eks_options import EksSettings
 from kubesynth.aws.iam.policy_checks import policy_problems
 from kubesynth.aws.network.vpc_options import VpcOptions
 from kubesynth.aws.nodes.capacity import node_size_problems, subnet_problems
@@ -22,6 +23,7 @@ from kubesynth.aws.option_types import (
     RoleArn,
     SubnetIds,
     VpcId,
+    has_too_few,
     is_service_linked,
     partition_problems,
 )
@@ -31,7 +33,14 @@ from kubesynth.catalog.aws import partition_of
 from kubesynth.core.options import is_token, rule
 from kubesynth.env0.options import AgentSettings
 from kubesynth.errors import OptionPath, Problem
-from kubesynth.terraform.part_options import KNOWN_NOW, NO_REPEATS, Document, changed, unused
+from kubesynth.terraform.part_options import (
+    KNOWN_NOW,
+    NO_REPEATS,
+    Document,
+    PartOptions,
+    changed,
+    unused,
+)
 
 _POLICIES_QUOTA = 10
 _NEW_ROLE = ("deployment_policy_arns", "deployment_policy")
@@ -88,6 +97,10 @@ class AwsAgentOptions(
     def why_homeless(self, pod: Mapping[str, Any]) -> str | None:
         """What rules out each node for a controller of another stack, if anything does."""
         return why_homeless(self, pod)
+
+    @rule
+    def parts_fit_together(self) -> Iterator[Problem]:
+        yield from cluster_problems(self.spec())
 
     @rule
     def an_existing_vpc_is_complete(self) -> Iterator[Problem]:
@@ -200,3 +213,45 @@ class _StackSpec(ClusterSpec):
     @property
     def agent(self) -> AgentSettings | None:
         return self._given if self._given.install_agent else None
+
+    @property
+    def by_hand(self) -> Mapping[str, Any]:
+        return {**self._given.extra_resources, **self._given.overrides}
+
+
+def spans_two_zones(field: str, subnet_ids: list[str]) -> Iterator[Problem]:
+    if has_too_few(subnet_ids, 2):
+        yield Problem((field,), f"{subnet_ids} is too few for EKS; give subnets in two zones")
+
+
+class EksOptions(PartOptions, EksSettings):
+    subnet_ids: SubnetIds = Field(
+        description="Subnets in two or more zones, with a route to the internet."
+    )
+    vpc_id: VpcId | None = Field(default=None, description="Their VPC. Unset, it is looked up.")
+    vpc_cidrs: list[str] = Field(
+        default=[], description="That VPC's blocks, which `egress.proxy` is not used for."
+    )
+    subnet_zones: list[str] | None = Field(
+        default=None,
+        description="Their zones, by name or by id, which the plan checks `instance_types` "
+        "against. Unset, it checks them against the whole region.",
+    )
+    groups_keep_to_zones: bool = Field(
+        default=False,
+        description="The plan refuses a group's own `subnet_ids` outside the zones of the "
+        "cluster's. Set it if EFS has mount targets only there.",
+    )
+
+    @rule
+    def subnets_span_two_zones(self) -> Iterator[Problem]:
+        yield from spans_two_zones("subnet_ids", self.subnet_ids)
+
+    @rule
+    def the_vpc_is_reached_directly(self) -> Iterator[Problem]:
+        if self.egress and self.egress.proxy and not self.vpc_cidrs:
+            yield Problem(("vpc_cidrs",), "is required with egress.proxy; give the VPC's blocks")
+
+    @rule
+    def parts_fit_together(self) -> Iterator[Problem]:
+        yield from cluster_problems(ClusterSpec(self))

@@ -1,6 +1,6 @@
 """A cluster as the constructs and the checks read it: each thing once, however it was spelled."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,6 @@ from kubesynth.aws.nodes.user_data import NodeEgress
 from kubesynth.catalog.eks_addons import CORE
 from kubesynth.env0.options import AgentSettings
 from kubesynth.errors import OptionPath
-from kubesynth.terraform.part_options import is_reshaped
 
 
 class Group(NodeGroup):
@@ -75,9 +74,17 @@ class ClusterSpec:
     def agent(self) -> AgentSettings | None:
         return None
 
+    @property
+    def by_hand(self) -> Mapping[str, Any]:
+        """The stack's `overrides` and `extra_resources`, by address."""
+        return {}
+
     def is_reshaped(self, *types: str) -> bool:
-        """Whether the stack overrides or adds such resources, so that a check can only warn."""
-        return is_reshaped(self._given, *types)
+        """Whether a resource written by hand has a type that starts with one of these.
+
+        The spec alone then doesn't tell what the stack does, so a check of it can only warn.
+        """
+        return any(address.startswith(types) for address in self.by_hand)
 
     @cached_property
     def groups(self) -> dict[str, Group]:

@@ -8,13 +8,12 @@ from kubesynth.aws.addons.autoscaler.add_on import Autoscaler
 from kubesynth.aws.addons.calico.add_on import Calico
 from kubesynth.aws.addons.efs_csi.add_on import EfsCsiDriver
 from kubesynth.aws.cluster.eks import Eks
-from kubesynth.aws.cluster.eks_options import EksOptions
 from kubesynth.aws.iam.deployment_role import DeploymentRole
 from kubesynth.aws.iam.policies import role_annotation
 from kubesynth.aws.network.existing_vpc import ExistingVpc
 from kubesynth.aws.network.vpc import Vpc
 from kubesynth.aws.nodes.placement import placed_agent_values
-from kubesynth.aws.options import AwsAgentOptions
+from kubesynth.aws.options import AwsAgentOptions, EksOptions
 from kubesynth.aws.storage.efs import Efs
 from kubesynth.aws.storage.efs_options import EfsOptions
 from kubesynth.core.component import takes_options, with_options

@@ -22,7 +22,7 @@ CONSTRUCTS = {
     "EfsCsiDriver": _Construct(
         "aws.addons.efs_csi.add_on", "aws.storage.efs_options.EfsCsiDriverOptions"
     ),
-    "Eks": _Construct("aws.cluster.eks", "aws.cluster.eks_options.EksOptions"),
+    "Eks": _Construct("aws.cluster.eks", "aws.options.EksOptions"),
     "Env0Agent": _Construct("env0.agent", "env0.options.Env0AgentOptions"),
     "GcpNfsStack": _Construct("gcp.nfs", "gcp.options.GcpNfsOptions"),
     "HcloudCsi": _Construct("hcloud.csi", "hcloud.options.HcloudCsiOptions"),

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from kubesynth import AddOn, AwsAgentOptions, AwsAgentStack, HelmRelease, Project
-from kubesynth.aws.cluster.eks_options import EksOptions
+from kubesynth.aws.options import EksOptions
 from kubesynth.core.options import check_options
 from tests.support import stack_json
 from tests.support.aws_stacks import ACCOUNT, comes_after, resource, resources

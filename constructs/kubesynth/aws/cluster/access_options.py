@@ -6,18 +6,16 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from kubesynth.aws.account_options import CallerOptions
-from kubesynth.aws.option_types import PrincipalArn, TagOptions, is_service_linked, without_path
+from kubesynth.aws.option_types import PrincipalArn, TagOptions, is_service_linked
 from kubesynth.catalog.eks import ACCESS_POLICIES, ADMIN_POLICY
 from kubesynth.core.options import Options, is_token, one_of, rule
 from kubesynth.core.suggestions import respelling
 from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.blocks import terraform_name
-from kubesynth.terraform.part_options import KNOWN_NOW, is_reshaped, matching
+from kubesynth.terraform.part_options import KNOWN_NOW, matching
 
 _RESERVED_PREFIXES = ("system:", "eks:", "aws:", "amazon:", "iam:")
 _SESSION_NAME = "{{SessionName}}"
-_MOST_TAGS = 50
 
 
 def _can_have_an_entry(arn: str) -> str:
@@ -147,7 +145,7 @@ def admin_name(principal_arn: str) -> str:
     return f"admin_{account}_{resource.rpartition('/')[2]}"
 
 
-class AccessOptions(CallerOptions, TagOptions):
+class AccessOptions(Options):
     enable_cluster_creator_admin_permissions: bool = Field(
         default=True, description="Make whoever runs the first apply an admin of the cluster."
     )
@@ -158,35 +156,6 @@ class AccessOptions(CallerOptions, TagOptions):
     cluster_access_entries: dict[Key, AccessEntry] = Field(
         default={}, description="More EKS access entries, each under a key of your choice."
     )
-
-    @rule
-    def someone_has_access(self) -> Iterator[Problem]:
-        if self.enable_cluster_creator_admin_permissions or self.admin_principal_arns:
-            return
-        entries = self.cluster_access_entries.values()
-        if not any(entry.may_be_an_admin() for entry in entries):
-            lack = "no admin to install the charts" if entries else "nobody with access"
-            yield Problem(
-                ("enable_cluster_creator_admin_permissions",),
-                f"false leaves {lack}; add your role to admin_principal_arns",
-                warning=bool(entries) and is_reshaped(self, "aws_eks_cluster", "aws_eks_access_"),
-            )
-
-    @rule
-    def assumed_role_is_an_admin(self) -> Iterator[Problem]:
-        role = self.assume_role_arn
-        if not role or self.enable_cluster_creator_admin_permissions:
-            return
-        entries = self.cluster_access_entries.values()
-        admins = self.admin_principal_arns + [
-            e.principal_arn for e in entries if e.may_be_an_admin()
-        ]
-        if not is_token([role, admins]) and without_path(role) not in map(without_path, admins):
-            yield Problem(
-                ("assume_role_arn",),
-                f"{role} installs the charts, and is no admin of the cluster; "
-                "add it to admin_principal_arns",
-            )
 
     @rule
     def roles_keep_their_paths(self) -> Iterator[Problem]:
@@ -201,15 +170,6 @@ class AccessOptions(CallerOptions, TagOptions):
             elif ":role/AWSServiceRoleFor" in arn:
                 message = f"{arn} is a service-linked role, which EKS refuses; remove it"
                 yield Problem(place, message)
-
-    @rule
-    def entries_have_room_for_tags(self) -> Iterator[Problem]:
-        for key, entry in self.cluster_access_entries.items():
-            if (count := len(self.tags | entry.tags)) > _MOST_TAGS:
-                yield Problem(
-                    ("cluster_access_entries", key, "tags"),
-                    f"with the cluster's tags these are {count}; keep {_MOST_TAGS} in all",
-                )
 
     @rule
     def each_principal_has_one_entry(self) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from kubesynth.addons.secrets import with_secret_variables
 from kubesynth.aws.cluster.control_plane import ControlPlane
-from kubesynth.aws.cluster.eks_options import EksOptions, EksSettings
+from kubesynth.aws.cluster.eks_options import EksSettings
 from kubesynth.aws.iam.policies import ServiceAccount, Statement, allow, by_policy_name
 from kubesynth.aws.keys import disk_key_statements
 from kubesynth.aws.option_types import LATEST
@@ -146,7 +146,7 @@ CNI_ACCOUNT = ServiceAccount(KNOWN[VPC_CNI].namespace, str(KNOWN[VPC_CNI].servic
 class CoreAddons:
     """Nodes never become Ready without the CNI, and coredns never becomes healthy without nodes."""
 
-    def __init__(self, part: AwsPart, options: EksOptions, control_plane: ControlPlane) -> None:
+    def __init__(self, part: AwsPart, options: EksSettings, control_plane: ControlPlane) -> None:
         self._part, self._options, self._control_plane = part, options, control_plane
         role = add_addon_role(part, "vpc_cni", VPC_CNI, options, control_plane.oidc_provider.arn)
         self.vpc_cni = self._add(VPC_CNI, [], role)

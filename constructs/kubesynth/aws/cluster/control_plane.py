@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from kubesynth.aws.cluster.eks_options import EksOptions
 from kubesynth.aws.iam.policies import trust_service
 from kubesynth.aws.keys import check_keys, grant_to_auto_scaling, protection
 from kubesynth.aws.part import AwsPart, Role
+from kubesynth.aws.spec import ClusterSpec
 from kubesynth.core.options import is_token
 from kubesynth.terraform.bindings import aws
 from kubesynth.terraform.core import (
@@ -18,22 +18,29 @@ from kubesynth.terraform.core import (
 )
 from kubesynth.terraform.providers import connect_to_cluster
 
+_ENDPOINT = "endpoint"
+_HTTPS_PORT = 443
+
 
 class ControlPlane:
     """Adds its resources to `part`, so that they have the part's addresses."""
 
-    def __init__(self, part: AwsPart, options: EksOptions) -> None:
-        self._part, self._options = part, options
-        check_keys(part, {use: options.key_for(use) for use in ("secrets", "disks", "logs")})
+    def __init__(
+        self, part: AwsPart, spec: ClusterSpec, vpc_id: str | None, subnet_ids: list[str]
+    ) -> None:
+        self._part, self._spec = part, spec
+        check_keys(part, {use: spec.keys.key_for(use) for use in ("secrets", "disks", "logs")})
         self.role = part.add_role(
             "cluster",
-            name=part.derived_name(options.cluster_name, "cluster"),
+            name=part.derived_name(spec.name, "cluster"),
             trust=trust_service("eks"),
             managed={"": part.aws_policy("AmazonEKSClusterPolicy")},
         )
-        self.endpoint_security_group = add_endpoint_group(part, options, self.role)
-        self.cluster = self._add_cluster()
-        if options.deletion_protection is False:
+        self.endpoint_security_group = _add_endpoint_group(
+            part, spec, vpc_id, subnet_ids, self.role
+        )
+        self.cluster = self._add_cluster(subnet_ids)
+        if spec.keys.deletion_protection is False:
             self._unprotect_before_deleting()
         attribute = self.cluster.get_string_attribute
         self.name: str = attribute("name")
@@ -49,9 +56,9 @@ class ControlPlane:
         # What must exist before Terraform can reach the API server.
         self.reachable: list[TerraformResource] = [self.endpoint_security_group]
         self.before_nodes: list[TerraformResource] = []
-        if disk_key := options.key_for("disks"):
-            self.before_nodes.append(grant_to_auto_scaling(part, options, disk_key))
-        if options.tags:
+        if disk_key := spec.keys.key_for("disks"):
+            self.before_nodes.append(grant_to_auto_scaling(part, spec.name, spec.caller, disk_key))
+        if spec.tags:
             self._tag_security_group()
 
     def connect_providers(self) -> None:
@@ -59,17 +66,18 @@ class ControlPlane:
             self._part.stack,
             host=self.endpoint,
             base64_certificate=self.certificate_authority_data,
-            token_command=self._options.token_command(self.name, self._part.region),
+            token_command=self._spec.caller.token_command(self.name, self._part.region),
         )
 
-    def _add_cluster(self) -> Any:
-        part, options, module = self._part, self._options, aws.eks_cluster
+    def _add_cluster(self, subnet_ids: list[str]) -> Any:
+        part, spec, module = self._part, self._spec, aws.eks_cluster
+        options = spec.control_plane
         # Left to EKS, the group would keep logs for ever and outlive the cluster.
         self.log_group = part.add(
             aws.cloudwatch_log_group.CloudwatchLogGroup,
-            name=f"/aws/eks/{options.cluster_name}/cluster",
+            name=f"/aws/eks/{spec.name}/cluster",
             retention_in_days=options.cluster_log_retention_days,
-            kms_key_id=options.key_for("logs"),
+            kms_key_id=spec.keys.key_for("logs"),
             tags=part.tags(),
         )
         public = options.endpoint_public_access
@@ -77,15 +85,15 @@ class ControlPlane:
         if more := options.control_plane_security_group_ids:
             groups = Token.as_list(Fn.concat([groups, more])) if is_token(more) else groups + more
         encryption = None
-        if key := options.key_for("secrets"):
+        if key := spec.keys.key_for("secrets"):
             encryption = module.EksClusterEncryptionConfig(
                 provider=module.EksClusterEncryptionConfigProvider(key_arn=key),
                 resources=["secrets"],
             )
         return part.add(
             module.EksCluster,
-            name=options.cluster_name,
-            version=options.kubernetes_version,
+            name=spec.name,
+            version=spec.kubernetes_version,
             role_arn=self.role.arn,
             enabled_cluster_log_types=options.cluster_log_types,
             # Changing either bootstrap setting replaces the cluster.
@@ -95,16 +103,16 @@ class ControlPlane:
             # Gives the first nodes a kube-proxy, so that its addon can follow them in an upgrade.
             bootstrap_self_managed_addons=True,
             vpc_config=module.EksClusterVpcConfig(
-                subnet_ids=options.subnet_ids,
+                subnet_ids=subnet_ids,
                 security_group_ids=groups,
                 endpoint_private_access=True,
                 endpoint_public_access=public,
                 public_access_cidrs=options.public_access_cidrs if public else None,
             ),
             encryption_config=encryption,
-            deletion_protection=options.deletion_protection,
+            deletion_protection=spec.keys.deletion_protection,
             # EKS's own protection would stop a destroy only once the releases and nodes are gone.
-            lifecycle=protection(options),
+            lifecycle=protection(spec.keys),
             depends_on=[*self.role.grants, self.log_group],
             tags=part.tags(),
         )
@@ -112,7 +120,7 @@ class ControlPlane:
     def _unprotect_before_deleting(self) -> None:
         """A destroy updates nothing, so it would fail on a flag that an earlier `true` has set."""
         region = '${split(":", self.arn)[3]}'
-        cli = self._options.aws_cli(region)
+        cli = self._spec.caller.aws_cli(region)
         if is_token(cli):  # A provisioner that runs at destroy may refer only to its resource.
             return
         cluster = ["--region", region, "--name", "${self.name}"]
@@ -145,20 +153,18 @@ class ControlPlane:
         )
 
 
-_SUFFIX = "endpoint"
-_HTTPS_PORT = 443
-
-
-def add_endpoint_group(part: AwsPart, options: EksOptions, role: Role) -> Any:
+def _add_endpoint_group(
+    part: AwsPart, spec: ClusterSpec, known_vpc: str | None, subnet_ids: list[str], role: Role
+) -> Any:
     """A security group of our own, which the cluster needs before it exists.
 
     In the group that EKS makes, a rule would open the nodes' port too, and EC2 would refuse it if
     someone had added the same one by hand. With no rule the group stays, since Terraform would
     try to delete it while the cluster still has it.
     """
-    vpc_id = options.vpc_id or _vpc_of(part, options.subnet_ids, role)
-    blocks = options.private_access_cidrs
-    if options.private_access_from_vpc:
+    vpc_id = known_vpc or _vpc_of(part, subnet_ids, role)
+    blocks = spec.control_plane.private_access_cidrs
+    if spec.control_plane.private_access_from_vpc:
         own = _blocks_of(part, vpc_id)
         blocks = (
             Token.as_list(Fn.distinct(Token.as_list(Fn.concat([own, blocks])))) if blocks else own
@@ -172,14 +178,14 @@ def add_endpoint_group(part: AwsPart, options: EksOptions, role: Role) -> Any:
     )
     return part.add(
         aws.security_group.SecurityGroup,
-        _SUFFIX,
+        _ENDPOINT,
         name_prefix="eks-endpoint-",
         description="Private endpoint of an EKS cluster",
         vpc_id=vpc_id,
         ingress=[rule] if blocks else [],
         # While the lookup has to wait, a plan doesn't know the VPC, and would replace this.
-        lifecycle=None if options.vpc_id else TerraformResourceLifecycle(ignore_changes=["vpc_id"]),
-        tags=part.tags({"Name": f"{options.cluster_name}-endpoint"}),
+        lifecycle=None if known_vpc else TerraformResourceLifecycle(ignore_changes=["vpc_id"]),
+        tags=part.tags({"Name": f"{spec.name}-endpoint"}),
     )
 
 
@@ -188,14 +194,14 @@ def _vpc_of(part: AwsPart, subnet_ids: list[str], role: Role) -> str:
     first = Token.as_string(Fn.element(subnet_ids, 0))
     return str(
         part.add(
-            aws.data_aws_subnet.DataAwsSubnet, _SUFFIX, id=first, depends_on=[role.resource]
+            aws.data_aws_subnet.DataAwsSubnet, _ENDPOINT, id=first, depends_on=[role.resource]
         ).vpc_id
     )
 
 
 def _blocks_of(part: AwsPart, vpc_id: str) -> list[str]:
     """Looked up, since a VPC can gain blocks after it is made."""
-    vpc = part.add(aws.data_aws_vpc.DataAwsVpc, _SUFFIX, id=vpc_id).friendly_unique_id
+    vpc = part.add(aws.data_aws_vpc.DataAwsVpc, _ENDPOINT, id=vpc_id).friendly_unique_id
     blocks = (
         f"${{[for block in data.aws_vpc.{vpc}.cidr_block_associations : "
         'block.cidr_block if block.state == "associated"]}'

@@ -1,19 +1,17 @@
 """The cluster's version, its endpoints and its logs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from ipaddress import IPv4Network
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from kubesynth.aws.account_options import CallerOptions
-from kubesynth.aws.key_options import KeySettings
-from kubesynth.aws.option_types import Cidr, RoleOptions, SecurityGroupId, is_reserved
+from kubesynth.aws.option_types import Cidr, SecurityGroupId, is_reserved
 from kubesynth.catalog import eks
 from kubesynth.core.options import Options, is_token, rule
 from kubesynth.core.versions import KubernetesVersion, KubernetesVersionText
 from kubesynth.errors import Problem
-from kubesynth.terraform.part_options import NO_REPEATS, changed, is_reshaped
+from kubesynth.terraform.part_options import NO_REPEATS, changed
 
 _PRIVATE_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10")
 _RETENTIONS = (
@@ -22,7 +20,6 @@ _RETENTIONS = (
 )
 # By default a security group has room for 60 rules, and a VPC for 5 blocks.
 _PRIVATE_BLOCKS_QUOTA = 55
-_SECURITY_GROUP_RULES = ("aws_security_group_rule", "aws_vpc_security_group_ingress_rule")
 
 
 def _on_eks(text: str) -> str:
@@ -63,7 +60,7 @@ class VersionOptions(Options):
     )
 
 
-class ControlPlaneSettings(VersionOptions, CallerOptions, RoleOptions, KeySettings):
+class ControlPlaneSettings(Options):
     endpoint_public_access: bool = Field(
         default=True,
         description="False leaves only the private endpoint, so Terraform must run in the VPC "
@@ -95,20 +92,6 @@ class ControlPlaneSettings(VersionOptions, CallerOptions, RoleOptions, KeySettin
     cluster_log_retention_days: Annotated[int, AfterValidator(_retention)] = Field(
         default=365, strict=True, description="How long CloudWatch keeps them. 0 is for ever."
     )
-
-    @rule
-    def version_is_supported(self) -> Iterator[Problem]:
-        release = eks.RELEASES.get(KubernetesVersion.parse(self.kubernetes_version))
-        if release is None or release.standard_support_ends >= eks.CHECKED_ON:
-            return
-        version, ends = self.kubernetes_version, release.extended_support_ends
-        if ends < eks.CHECKED_ON:
-            state = f"EKS ended support for {version} on {ends}"
-        else:
-            state = f"{version} is in paid extended support, at six times the price, until {ends}"
-        message = f"{state}; see `kubesynth versions` for newer ones"
-        # A cluster outlives the end of its support for a while, and must be able to upgrade.
-        yield Problem(("kubernetes_version",), message, warning=True)
 
     @rule
     def allow_list_needs_the_public_endpoint(self) -> Iterator[Problem]:
@@ -148,29 +131,3 @@ class ControlPlaneSettings(VersionOptions, CallerOptions, RoleOptions, KeySettin
             elif not is_token(block) and is_reserved(block):
                 message = f"{block} is a reserved range that no caller has; remove it"
                 yield Problem(place, message, warning=True)
-
-    @rule
-    def terraform_can_reach_the_cluster(self) -> Iterator[Problem]:
-        ways_in = (
-            self.endpoint_public_access,
-            self.private_access_from_vpc,
-            self.private_access_cidrs,
-            self.control_plane_security_group_ids,
-        )
-        if not (any(ways_in) or self._overrides_a_way_in()):
-            yield Problem(
-                ("private_access_from_vpc",),
-                "false, with no public endpoint, admits only the nodes, so a first apply can't "
-                "finish; add where Terraform runs to private_access_cidrs",
-                warning=is_reshaped(self, "aws_eks_cluster", *_SECURITY_GROUP_RULES),
-            )
-
-    def _overrides_a_way_in(self) -> bool:
-        """An adopted cluster keeps its security groups so. Only a stack has `overrides`."""
-        cluster = getattr(self, "overrides", {}).get("aws_eks_cluster.eks") or {}
-        network = cluster.get("vpc_config")
-        return any(
-            block.get("security_group_ids") or block.get("endpoint_public_access")
-            for block in (network if isinstance(network, list | tuple) else [network])
-            if isinstance(block, Mapping)
-        )

@@ -7,8 +7,8 @@ from typing import Any
 from kubesynth.addons.egress import ClusterEgress
 from kubesynth.addons.secrets import Secrets
 from kubesynth.aws.cluster.control_plane import ControlPlane
-from kubesynth.aws.cluster.eks_options import EksOptions
 from kubesynth.aws.nodes.user_data import NodeEgress
+from kubesynth.aws.options import EksOptions
 from kubesynth.aws.part import AwsPart
 from kubesynth.catalog.aws import domain_of
 from kubesynth.catalog.eks_addons import VPC_CNI

@@ -7,10 +7,11 @@ from constructs import Construct
 from kubesynth.aws.cluster.access import ClusterAccess
 from kubesynth.aws.cluster.addons import CoreAddons
 from kubesynth.aws.cluster.control_plane import ControlPlane
-from kubesynth.aws.cluster.eks_options import EksOptions
 from kubesynth.aws.nodes.groups import NodeGroups
-from kubesynth.aws.nodes.layout import DEPLOYMENT
+from kubesynth.aws.nodes.offerings import NodeSubnets
+from kubesynth.aws.options import EksOptions
 from kubesynth.aws.part import AwsPart
+from kubesynth.aws.spec import ClusterSpec
 from kubesynth.core.component import takes_options
 from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import TerraformResource
@@ -48,7 +49,9 @@ class Eks(AwsPart):
     @takes_options(EksOptions)
     def __init__(self, scope: Construct, id: str, options: EksOptions) -> None:
         super().__init__(scope, id, options, options.region)
-        self._control_plane = control_plane = ControlPlane(self, options)
+        self.spec = spec = ClusterSpec(options)
+        control_plane = ControlPlane(self, spec, options.vpc_id, options.subnet_ids)
+        self._control_plane = control_plane
         self.cluster = control_plane.cluster
         self.cluster_role = control_plane.role
         self.endpoint_security_group = control_plane.endpoint_security_group
@@ -59,26 +62,30 @@ class Eks(AwsPart):
         self.certificate_authority_data: str = control_plane.certificate_authority_data
         self.security_group_id: str = control_plane.security_group_id
         self.oidc_provider_arn: str = self.oidc_provider.arn
-        access = ClusterAccess(self, self.cluster_name, options).grants
+        access = ClusterAccess(self, self.cluster_name, spec.access).grants
 
         addons = CoreAddons(self, options, control_plane)
         self.vpc_cni = addons.vpc_cni
         before_nodes = [self.vpc_cni, *control_plane.before_nodes, *options.depends_on]
-        self.node_egress, self._pod_egress = options.node_egress(), None
+        self.node_egress, self._pod_egress = spec.node_egress(), None
         if options.egress:
             from kubesynth.aws.cluster.egress import EksEgress
 
             egress = EksEgress(self, options, control_plane)
             self.node_egress, self._pod_egress = egress.for_nodes, egress.for_pods
             before_nodes += egress.route_cni([*before_nodes, *access, *control_plane.reachable])
-        nodes = NodeGroups(self, options, control_plane, before_nodes, self.node_egress)
+        subnets = NodeSubnets(
+            self, options.subnet_ids, options.subnet_zones, options.groups_keep_to_zones
+        )
+        nodes = NodeGroups(self, spec, control_plane, subnets, before_nodes, self.node_egress)
         self.node_role = nodes.role
         self.launch_templates, self.node_groups = nodes.templates, nodes.groups
         self.autoscaling_group_names: dict[str, str] = nodes.autoscaling_group_names
-        self.launch_template = self.launch_templates[DEPLOYMENT]
-        self.node_group = self.node_groups[DEPLOYMENT]
-        self.autoscaling_group_name: str = self.autoscaling_group_names[DEPLOYMENT]
-        self.controller_scheduling: dict[str, Any] = options.controller_scheduling()
+        first = spec.first_group.name
+        self.launch_template = self.launch_templates[first]
+        self.node_group = self.node_groups[first]
+        self.autoscaling_group_name: str = self.autoscaling_group_names[first]
+        self.controller_scheduling: dict[str, Any] = spec.controller_scheduling()
         addons.add_after_nodes([*self.node_groups.values()])
         self.kube_proxy, self.coredns = addons.kube_proxy, addons.coredns
 

@@ -24,6 +24,16 @@ def is_zone_id(zone: str) -> bool:
     return re.fullmatch(r"[a-z]+\d-az\d+", zone) is not None
 
 
+def zones_outside(region: str | None, azs: list[str]) -> Iterator[Problem]:
+    if region is None or is_token(region):
+        return
+    prefix = zone_id_prefix(region)
+    for index, zone in enumerate(azs):
+        fits = prefix in (None, zone.partition("-")[0]) if is_zone_id(zone) else zone[:-1] == region
+        if not fits:
+            yield Problem(("azs", index), f"{zone} is not in region {region}; change one of them")
+
+
 def _size_suits_aws(block: str) -> str:
     if not is_token(block) and not 16 <= IPv4Network(block).prefixlen <= 28:
         raise ValueError(f"{block} has a size that a VPC doesn't allow; use /16 to /28")
@@ -82,18 +92,7 @@ class VpcOptions(ClusterOptions):
 
     @rule
     def zones_are_in_the_region(self) -> Iterator[Problem]:
-        if self.region is None or is_token(self.region):
-            return
-        prefix = zone_id_prefix(self.region)
-        for index, zone in enumerate(self.azs):
-            if is_zone_id(zone):
-                fits = prefix in (None, zone.partition("-")[0])
-            else:
-                fits = zone[:-1] == self.region
-            if not fits:
-                yield Problem(
-                    ("azs", index), f"{zone} is not in region {self.region}; change one of them"
-                )
+        yield from zones_outside(self.region, self.azs)
 
     @rule
     def subnets_cover_the_zones(self) -> Iterator[Problem]:

@@ -3,15 +3,15 @@
 from typing import Any
 
 from kubesynth.aws.cluster.control_plane import ControlPlane
-from kubesynth.aws.cluster.eks_options import EksOptions
 from kubesynth.aws.iam.node_role import add_node_role
 from kubesynth.aws.nodes.launch_template import add_launch_template
-from kubesynth.aws.nodes.layout import DEPLOYMENT, MOST_TAGS_ON_NODES
+from kubesynth.aws.nodes.layout import MOST_TAGS_ON_NODES
 from kubesynth.aws.nodes.offerings import NodeSubnets, instance_types_of, offering_checks
-from kubesynth.aws.nodes.options import EFFECTS_IN_EKS, NodeGroup
+from kubesynth.aws.nodes.options import EFFECTS_IN_EKS
 from kubesynth.aws.nodes.user_data import NodeEgress
 from kubesynth.aws.option_types import LATEST
 from kubesynth.aws.part import AwsPart
+from kubesynth.aws.spec import ClusterSpec, Group
 from kubesynth.catalog.aws import NODE_IMAGES, architecture_of, newest_release_parameter
 from kubesynth.core.options import is_token
 from kubesynth.terraform.bindings import aws
@@ -24,54 +24,41 @@ _KEPT_DISK_GIB = 2
 
 
 class NodeGroups:
-    """Adds its resources to `part`. Those of the group `deployment` have no suffix."""
+    """Adds its resources to `part`."""
 
     def __init__(
         self,
         part: AwsPart,
-        options: EksOptions,
+        spec: ClusterSpec,
         control_plane: ControlPlane,
+        subnets: NodeSubnets,
         after: list[Any],
         egress: NodeEgress,
     ) -> None:
-        self._part, self._options, self._cluster = part, options, control_plane.cluster
-        name = part.derived_name(options.cluster_name, "nodes")
-        self.role = add_node_role(part, name, options.node_policy_arns)
+        self._part, self._spec, self._cluster = part, spec, control_plane.cluster
+        name = part.derived_name(spec.name, "nodes")
+        self.role = add_node_role(part, name, spec.node_policy_arns)
         self._after = [*self.role.grants, *after]
-        self._subnets = NodeSubnets(part, options)
+        self._subnets = subnets
         self.templates: dict[str, Any] = {}
         self.groups: dict[str, Any] = {}
         self.autoscaling_group_names: dict[str, str] = {}
-        for name, group in options.groups().items():
-            suffix = "" if name == DEPLOYMENT else name
-            self.templates[name] = add_launch_template(
-                part,
-                suffix,
-                options,
-                name=name,
-                group=group,
-                egress=egress,
-                control_plane=control_plane,
-            )
+        for name, group in spec.groups.items():
+            self.templates[name] = add_launch_template(part, spec, group, egress, control_plane)
             tags = {**group.tags, **self._hints_for_the_autoscaler(group)}
-            added = self.groups[name] = self._add_group(suffix, name, group, tags)
+            added = self.groups[name] = self._add_group(group, tags)
             self.autoscaling_group_names[name] = added.get_string_attribute(
                 "resources[0].autoscaling_groups[0].name"
             )
-            if tags or options.tags:
-                self._tag_scaling_group(suffix, name, (added if tags else self._cluster).tags)
+            if tags or spec.tags:
+                self._tag_scaling_group(group, (added if tags else self._cluster).tags)
 
-    def _add_group(self, suffix: str, name: str, group: NodeGroup, tags: dict[str, str]) -> Any:
-        part, module, template = self._part, aws.eks_node_group, self.templates[name]
+    def _add_group(self, group: Group, tags: dict[str, str]) -> Any:
+        part, module, template = self._part, aws.eks_node_group, self.templates[group.name]
         types = instance_types_of(part, group)
-        subnets = self._subnets.of(name, group)
+        subnets = self._subnets.of(group)
         checks = subnets.checks | offering_checks(
-            part,
-            suffix,
-            cluster_name=self._options.cluster_name,
-            group_name=name,
-            types=types,
-            zones=subnets.zones,
+            part, self._spec.name, group, types, subnets.zones
         )
         # Only the first size is ours. The cluster autoscaler changes it, or else the user does.
         ignored = ["scaling_config[0].desired_size"]
@@ -86,12 +73,12 @@ class NodeGroups:
         ]
         added = part.add(
             module.EksNodeGroup,
-            suffix,
+            group.suffix,
             cluster_name=self._cluster.name,
-            node_group_name=name,
+            node_group_name=group.name,
             node_role_arn=self.role.arn,
             subnet_ids=subnets.ids,
-            **self._image(suffix, group),
+            **self._image(group),
             instance_types=types,
             force_update_version=group.force_node_update or None,
             capacity_type=group.capacity_type,
@@ -103,7 +90,7 @@ class NodeGroups:
             scaling_config=module.EksNodeGroupScalingConfig(
                 min_size=group.min_capacity,
                 max_size=group.max_capacity,
-                desired_size=self._first_size(name, group.min_capacity),
+                desired_size=self._first_size(group),
             ),
             update_config=module.EksNodeGroupUpdateConfig(
                 max_unavailable=group.max_unavailable,
@@ -119,12 +106,13 @@ class NodeGroups:
         )
         return added
 
-    def _first_size(self, name: str, least: int) -> float:
-        if name not in self._options.groups_that_start_a_node():
+    def _first_size(self, group: Group) -> float:
+        least = group.min_capacity
+        if group.name not in self._spec.groups_that_start_a_node:
             return least
         return Fn.max([least, 1]) if is_token(least) else max(least, 1)
 
-    def _image(self, suffix: str, group: NodeGroup) -> dict[str, str | None]:
+    def _image(self, group: Group) -> dict[str, str | None]:
         if group.ami_id:  # EKS then refuses a version.
             return {"ami_type": "CUSTOM"}
         images = NODE_IMAGES[group.ami_family]
@@ -135,7 +123,7 @@ class NodeGroups:
         else:
             first = self._part.add(
                 aws.data_aws_ec2_instance_type.DataAwsEc2InstanceType,
-                suffix,
+                group.suffix,
                 instance_type=Token.as_string(Fn.element(group.instance_types, 0)),
             )
             is_arm = Fn.contains(first.supported_architectures, "arm64")
@@ -143,40 +131,40 @@ class NodeGroups:
             image = Token.as_string(Fn.conditional(is_arm, images["arm64"], images["x86_64"]))
         release = group.ami_release
         if release == LATEST:
-            version = self._options.kubernetes_version
+            version = self._spec.kubernetes_version
             release = self._part.add(
                 aws.data_aws_ssm_parameter.DataAwsSsmParameter,
-                suffix,
+                group.suffix,
                 name=newest_release_parameter(group.ami_family, version, architecture),
             ).insecure_value
         return {"version": self._cluster.version, "ami_type": image, "release_version": release}
 
-    def _hints_for_the_autoscaler(self, group: NodeGroup) -> dict[str, str]:
+    def _hints_for_the_autoscaler(self, group: Group) -> dict[str, str]:
         """What the nodes of an empty group would have.
 
         The autoscaler also asks EKS, which tells it neither the disk nor a taint with no value. So
         those come first, and the rest is left out if the tags run out.
         """
-        if not self._options.node_groups or group.min_capacity > 0:
+        if not self._spec.lists_groups or group.min_capacity > 0:
             return {}
         disk = int(group.node_disk_size * _USABLE_DISK) - _KEPT_DISK_GIB
         hints = {"resources/ephemeral-storage": f"{disk}Gi"}
         for taint in sorted(group.taints, key=lambda taint: bool(taint.value)):
             hints.setdefault(f"taint/{taint.key}", f"{taint.value}:{taint.effect}")
         hints |= {f"label/{key}": value for key, value in group.labels.items()}
-        given = self._options.tags | group.tags
+        given = self._spec.tags | group.tags
         tags = [(f"{_TEMPLATE_TAG}/{key}", value) for key, value in hints.items()]
         room = max(MOST_TAGS_ON_NODES - len(given), 0)
         return {key: value for key, value in tags[:room] if key not in given}
 
-    def _tag_scaling_group(self, suffix: str, name: str, tags: dict[str, str]) -> None:
+    def _tag_scaling_group(self, group: Group, tags: dict[str, str]) -> None:
         """EKS creates it, and passes no tag on to it."""
         each, module = TerraformIterator.from_map(tags), aws.autoscaling_group_tag
         key, value = Token.as_string(each.key), Token.as_string(each.value)
         self._part.add(
             module.AutoscalingGroupTagA,
-            suffix,
+            group.suffix,
             for_each=each,
-            autoscaling_group_name=self.autoscaling_group_names[name],
+            autoscaling_group_name=self.autoscaling_group_names[group.name],
             tag=module.AutoscalingGroupTagTag(key=key, value=value, propagate_at_launch=False),
         )

@@ -6,11 +6,10 @@ from typing import Any
 
 from kubesynth.addons.secrets import with_secret_variables
 from kubesynth.aws.cluster.control_plane import ControlPlane
-from kubesynth.aws.cluster.eks_options import EksOptions
-from kubesynth.aws.nodes.options import NodeGroup
 from kubesynth.aws.nodes.pod_fit import CAPACITY_LABEL, GROUP_LABEL
 from kubesynth.aws.nodes.user_data import NodeEgress, listed_texts, node_config, user_data
 from kubesynth.aws.part import AwsPart
+from kubesynth.aws.spec import ClusterSpec, Group
 from kubesynth.catalog.aws import ROOT_DEVICE, architecture_of, node_disks
 from kubesynth.core.options import is_token
 from kubesynth.terraform.bindings import aws
@@ -20,21 +19,13 @@ from kubesynth.terraform.text import literal
 
 
 def add_launch_template(
-    part: AwsPart,
-    suffix: str,
-    options: EksOptions,
-    *,
-    name: str,
-    group: NodeGroup,
-    egress: NodeEgress,
-    control_plane: ControlPlane,
+    part: AwsPart, spec: ClusterSpec, group: Group, egress: NodeEgress, control_plane: ControlPlane
 ) -> Any:
+    name, suffix = group.name, group.suffix
     texts = with_secret_variables(part, listed_texts(group.user_data))
     if group.ami_id:
-        from kubesynth.aws.nodes.launch_template import check_image, joining_user_data
-
-        check_image(part, suffix, name, group)
-        texts = [joining_user_data(name, group, control_plane), *texts]
+        _check_image(part, group)
+        texts = [_joining_user_data(group, control_plane), *texts]
     module = aws.launch_template
     disks = [
         module.LaunchTemplateBlockDeviceMappings(
@@ -43,7 +34,7 @@ def add_launch_template(
                 volume_size=size,
                 volume_type="gp3",
                 encrypted="true",
-                kms_key_id=options.key_for("disks"),
+                kms_key_id=spec.keys.key_for("disks"),
                 delete_on_termination="true",
             ),
         )
@@ -54,11 +45,11 @@ def add_launch_template(
         # EKS adds the cluster's own only to a template that names none.
         own = [[control_plane.security_group_id], group.security_group_ids]
         security_groups = Token.as_list(Fn.concat(own))
-    tags = part.tags({"Name": f"{options.cluster_name}-{name}", **group.tags})
+    tags = part.tags({"Name": f"{spec.name}-{name}", **group.tags})
     return part.add(
         module.LaunchTemplate,
         suffix,
-        name=part.derived_name(options.cluster_name, f"nodes-{suffix}" if suffix else "nodes"),
+        name=part.derived_name(spec.name, f"nodes-{suffix}" if suffix else "nodes"),
         update_default_version=True,
         image_id=group.ami_id,
         key_name=literal(group.ssh_key_name),
@@ -91,9 +82,9 @@ def _encoded(part: AwsPart, name: str, text: str | None) -> str | None:
     return Fn.base64encode(local.as_string)
 
 
-def check_image(part: AwsPart, suffix: str, name: str, group: NodeGroup) -> None:
+def _check_image(part: AwsPart, group: Group) -> None:
     """Stop the plan if the image is out of reach, or would boot wrongly."""
-    subject = f"The image ${{self.id}} of the node group {name}"
+    subject = f"The image ${{self.id}} of the node group {group.name}"
     checks = {
         # Otherwise the size and the encryption would go to a second, unused disk.
         f'self.root_device_name == "{ROOT_DEVICE}"': (
@@ -108,16 +99,16 @@ def check_image(part: AwsPart, suffix: str, name: str, group: NodeGroup) -> None
     module = aws.data_aws_ami
     part.add(
         module.DataAwsAmi,
-        suffix,
+        group.suffix,
         filter=[module.DataAwsAmiFilter(name="image-id", values=[group.ami_id])],
         include_deprecated=True,
         lifecycle=postconditions(checks),
     )
 
 
-def joining_user_data(name: str, group: NodeGroup, control_plane: ControlPlane) -> str:
+def _joining_user_data(group: Group, control_plane: ControlPlane) -> str:
     """The cluster, and the labels and taints that a node must have before its first pod."""
-    labels = {GROUP_LABEL: name, CAPACITY_LABEL: group.capacity_type, **group.labels}
+    labels = {GROUP_LABEL: group.name, CAPACITY_LABEL: group.capacity_type, **group.labels}
     if group.ami_family == "bottlerocket":
         return _for_bottlerocket(group, labels, control_plane)
     flags = [f"--node-labels={','.join(map('='.join, labels.items()))}"]
@@ -133,7 +124,7 @@ def joining_user_data(name: str, group: NodeGroup, control_plane: ControlPlane) 
     return node_config({"cluster": cluster, "kubelet": {"flags": flags}})
 
 
-def _for_bottlerocket(group: NodeGroup, labels: dict[str, str], control_plane: ControlPlane) -> str:
+def _for_bottlerocket(group: Group, labels: dict[str, str], control_plane: ControlPlane) -> str:
     taints: dict[str, list[str]] = {}
     for taint in group.taints:
         taints.setdefault(taint.key, []).append(f"{taint.value}:{taint.effect}")

@@ -6,11 +6,10 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field
 
 from kubesynth.aws.cluster.control_plane_options import VersionOptions
-from kubesynth.aws.network.vpc_options import VpcOptions
 from kubesynth.aws.nodes.options import NodeGroup, NodeGroupSettings
 from kubesynth.aws.nodes.pod_fit import GROUP_LABEL, tolerations_for
-from kubesynth.aws.nodes.user_data import NodeEgress, size_problems
-from kubesynth.aws.option_types import MOST_TAGS, ClusterOptions, PolicyArn
+from kubesynth.aws.nodes.user_data import NodeEgress
+from kubesynth.aws.option_types import ClusterOptions, PolicyArn
 from kubesynth.core.options import Options, is_token, rule
 from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.part_options import KNOWN_NOW, NO_REPEATS, matching
@@ -19,7 +18,6 @@ DEPLOYMENT = "deployment"
 # AWS allows 50, and a node has its Name and five from EKS.
 MOST_TAGS_ON_NODES = 44
 
-_GROUPS_QUOTA = 30
 
 GroupName = Annotated[
     str,
@@ -141,59 +139,3 @@ class NodeLayoutSettings(NodeGroupSettings, VersionOptions, ClusterOptions):
                 if not self._is_given(name, "min_capacity"):
                     message += ", or set min_capacity"
                 yield Problem(self.place(name, "min_capacity"), message)
-
-    @rule
-    def groups_are_within_the_quota(self) -> Iterator[Problem]:
-        if (count := len({DEPLOYMENT, *self.node_groups})) > _GROUPS_QUOTA:
-            message = f"{count} groups are above EKS's default quota of {_GROUPS_QUOTA}"
-            yield Problem(("node_groups",), f"{message}; have it raised", warning=True)
-
-    @rule
-    def placement_names_groups(self) -> Iterator[Problem]:
-        names = dict.fromkeys([DEPLOYMENT, *self.node_groups])
-        for field, name in self.placement or ():
-            if name and name not in names:
-                message = f"{name!r} is no node group; choose from {', '.join(names)}"
-                yield Problem(("placement", field), message)
-
-    @rule
-    def nodes_exist_in_the_region(self) -> Iterator[Problem]:
-        yield from self.region_problems(self.region)
-        for name, group in self.node_groups.items():
-            yield from (p.under("node_groups", name) for p in group.region_problems(self.region))
-
-    @rule
-    def zones_of_groups_are_in_the_region(self) -> Iterator[Problem]:
-        for name, group in self.node_groups.items():
-            # The network's own rule, which reads nothing but these two options.
-            network = VpcOptions.model_construct(azs=group.azs, region=self.region)
-            yield from (p.under("node_groups", name) for p in network.zones_are_in_the_region())
-
-    @rule
-    def tags_fit_on_nodes(self) -> Iterator[Problem]:
-        message = f"leave no room for those that EKS gives a node; keep {MOST_TAGS_ON_NODES}"
-        if MOST_TAGS_ON_NODES < len(self.tags) <= MOST_TAGS:
-            yield Problem(("tags",), f"{len(self.tags)} tags {message}")
-        for name, group in self.node_groups.items():
-            if group.tags and (count := len(self.tags | group.tags)) > MOST_TAGS_ON_NODES:
-                place = ("node_groups", name, "tags")
-                yield Problem(place, f"{count} tags, with the cluster's, {message}")
-
-    @rule
-    def types_suit_the_images(self) -> Iterator[Problem]:
-        for name, group in self.groups().items():
-            for problem in group.types_that_the_image_fails():
-                yield problem.under(*self.place(name, "instance_types"))
-
-    @rule
-    def releases_suit_the_cluster(self) -> Iterator[Problem]:
-        for name, group in self.node_groups.items():
-            for problem in group.pin_problems(self.kubernetes_version):
-                yield problem.under("node_groups", name)
-
-    @rule
-    def user_data_fits(self) -> Iterator[Problem]:
-        egress = self.node_egress()
-        for name, group in self.groups().items():
-            for problem in size_problems(group.ami_family, group.user_data, egress, "EKS"):
-                yield problem.under("node_groups", name)

@@ -1,14 +1,14 @@
 """A group's subnets and instance types, and the plan's checks that they suit each other."""
 
 import json
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from kubesynth.aws.cluster.eks_options import EksOptions
 from kubesynth.aws.network.existing_vpc import look_up_subnets
 from kubesynth.aws.network.vpc_options import is_zone_id
-from kubesynth.aws.nodes.options import NodeGroup, NodeGroupSettings
 from kubesynth.aws.part import AwsPart
+from kubesynth.aws.spec import Group
 from kubesynth.catalog import instances
 from kubesynth.core.options import is_token
 from kubesynth.core.tokens import is_list_token
@@ -23,16 +23,21 @@ class GroupSubnets(NamedTuple):
     checks: dict[str, str]
 
 
+@dataclass
 class NodeSubnets:
-    def __init__(self, part: AwsPart, options: EksOptions) -> None:
-        self._part, self._options = part, options
+    """The cluster's subnets, from which each group takes its own."""
 
-    def of(self, name: str, group: NodeGroup) -> GroupSubnets:
+    part: AwsPart
+    ids: list[str]
+    zones: list[str] | None
+    groups_keep_to_zones: bool
+
+    def of(self, group: Group) -> GroupSubnets:
         if group.subnet_ids:
-            return self._its_own(name, group.subnet_ids)
+            return self._its_own(group.name, group.subnet_ids)
         if group.azs:
-            return self._in_zones(name, group.azs)
-        return GroupSubnets(self._options.subnet_ids, self._options.subnet_zones, {})
+            return self._in_zones(group.name, group.azs)
+        return GroupSubnets(self.ids, self.zones, {})
 
     def _its_own(self, name: str, ids: list[str]) -> GroupSubnets:
         own, cluster = self._look_up(f"of_{name}", ids), self._cluster_subnets
@@ -41,7 +46,7 @@ class NodeSubnets:
                 f"The subnet_ids of the node group {name} must be in the cluster's VPC."
             )
         }
-        if self._options.groups_keep_to_zones:
+        if self.groups_keep_to_zones:
             outside = f"setsubtract({own}.availability_zone, {cluster}.availability_zone)"
             checks[f"length({outside}) == 0"] = (
                 f'The node group {name} has a subnet in ${{join(", ", {outside})}}, where EFS has '
@@ -50,12 +55,12 @@ class NodeSubnets:
         return GroupSubnets(ids, _as_list(f"{own}.availability_zone"), checks)
 
     def _in_zones(self, name: str, wanted: list[str]) -> GroupSubnets:
-        ids, zones = self._options.subnet_ids, self._options.subnet_zones
+        ids, zones = self.ids, self.zones
         if zones and not is_token(zones) and not is_list_token(ids) and set(wanted) <= set(zones):
             chosen = [id for id, zone in zip(ids, zones, strict=False) if zone in wanted]
             return GroupSubnets(chosen, wanted, {})
         if zones and not is_zone_id(wanted[0]) and not is_zone_id(zones[0]):
-            has = self._part.add_local("cluster_zones", name, zones)
+            has = self.part.add_local("cluster_zones", name, zones)
         else:
             attribute = "availability_zone_id" if is_zone_id(wanted[0]) else "availability_zone"
             has = f"{self._cluster_subnets}.{attribute}"
@@ -65,17 +70,17 @@ class NodeSubnets:
                 f'Choose from ${{join(", ", distinct({has}))}}.'
             )
         }
-        every = self._part.add_local("cluster_subnets", name, ids)
+        every = self.part.add_local("cluster_subnets", name, ids)
         inside = f"[for i, zone in {has} : {every}[i] if contains({json.dumps(wanted)}, zone)]"
         return GroupSubnets(_as_list(inside), wanted, check)
 
     @cached_property
     def _cluster_subnets(self) -> str:
-        return self._look_up("cluster", self._options.subnet_ids)
+        return self._look_up("cluster", self.ids)
 
     def _look_up(self, suffix: str, ids: list[str]) -> str:
         """The subnets, as a splat in HCL."""
-        found = look_up_subnets(self._part, suffix, ids)
+        found = look_up_subnets(self.part, suffix, ids)
         return f"data.aws_subnet.{found.friendly_unique_id}[*]"
 
 
@@ -88,7 +93,7 @@ def _as_list(hcl: str) -> list[str]:
 _COMMON_TYPES = ["m4.large", "m5.large", "t3.micro"]
 
 
-def instance_types_of(part: AwsPart, group: NodeGroupSettings) -> list[str]:
+def instance_types_of(part: AwsPart, group: Group) -> list[str]:
     if group.chooses_types():
         return group.instance_types
     if not is_token(part.region):
@@ -99,13 +104,7 @@ def instance_types_of(part: AwsPart, group: NodeGroupSettings) -> list[str]:
 
 
 def offering_checks(
-    part: AwsPart,
-    suffix: str,
-    *,
-    cluster_name: str,
-    group_name: str,
-    types: list[str],
-    zones: list[str] | None,
+    part: AwsPart, cluster_name: str, group: Group, types: list[str], zones: list[str] | None
 ) -> dict[str, str]:
     """A group's preconditions: no type that all its zones lack, and no zone that lacks all types.
 
@@ -113,12 +112,12 @@ def offering_checks(
     """
 
     def local(name: str, value: Any) -> str:
-        return part.add_local(name, suffix, value)
+        return part.add_local(name, group.suffix, value)
 
     wanted = local("instance_types", types)
     # Through a local, a subnet that is yet to be made doesn't put the look-up off to the apply.
     given = local("zones", zones) if zones else None
-    offers = _look_up_offerings(part, suffix, types, given)
+    offers = _look_up_offerings(part, group.suffix, types, given)
     kinds, locations = f"{offers}.instance_types", f"{offers}.locations"
     known = f"tolist(setintersection({given or locations}, {locations}))"
     places = local("offering_places", f"${{{known}}}")
@@ -135,7 +134,7 @@ def offering_checks(
         bare = local(
             "bare_zones", f"${{setsubtract({places}, matchkeys({locations}, {kinds}, {wanted}))}}"
         )
-        running = _running_nodes(part, suffix, cluster_name, group_name, types)
+        running = _running_nodes(part, cluster_name, group, types)
         # EKS sometimes takes such a group, and one that runs must not become an error.
         checks[f"length({bare}) == 0 || length({lacking}) > 0 || length({running}) > 0"] = (
             f'No node can start in ${{join(", ", {bare})}}, where EC2 has none of '
@@ -161,14 +160,12 @@ def _look_up_offerings(part: AwsPart, suffix: str, types: list[str], zones: str 
     return f"data.aws_ec2_instance_type_offerings.{found.friendly_unique_id}"
 
 
-def _running_nodes(
-    part: AwsPart, suffix: str, cluster_name: str, group_name: str, types: list[str]
-) -> str:
+def _running_nodes(part: AwsPart, cluster_name: str, group: Group, types: list[str]) -> str:
     module = aws.data_aws_instances
     found = part.add(
         module.DataAwsInstances,
-        suffix,
-        instance_tags={"eks:cluster-name": cluster_name, "eks:nodegroup-name": group_name},
+        group.suffix,
+        instance_tags={"eks:cluster-name": cluster_name, "eks:nodegroup-name": group.name},
         filter=[module.DataAwsInstancesFilter(name="instance-type", values=types)],
     )
     return f"data.aws_instances.{found.friendly_unique_id}.ids"

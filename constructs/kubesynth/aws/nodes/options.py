@@ -66,50 +66,6 @@ ImageId = Annotated[
 ]
 
 
-class NodeImageSettings(Options):
-    ami_family: Annotated[AmiFamily, one_of("al2023", "bottlerocket")] = Field(
-        default="al2023", description="The nodes' operating system. A change replaces the nodes."
-    )
-    ami_release: str | None = Field(
-        default=None,
-        description="A release of the image to pin, or `latest` to roll each new one at the next "
-        "apply. Unset, the nodes get the newest whenever something else replaces them.",
-    )
-    ami_id: ImageId | None = Field(
-        default=None,
-        description="An image of your own, built from EKS's image of `ami_family`. The nodes keep "
-        "its Kubernetes version until you give another.",
-    )
-
-    def pin_problems(self, kubernetes_version: str) -> Iterator[Problem]:
-        release = self.ami_release or ""
-        # Only AL2023's releases name a version of Kubernetes.
-        is_pin = self.ami_family == "al2023" and release.startswith("1.")
-        if is_pin and not release.startswith(f"{kubernetes_version}."):
-            yield Problem(
-                ("ami_release",),
-                f"{release} is not for kubernetes_version {kubernetes_version}; "
-                f"pin a {kubernetes_version} release, or use {LATEST}",
-            )
-
-    @rule
-    def release_is_of_the_family(self) -> Iterator[Problem]:
-        release, (form, example) = self.ami_release, _RELEASES[self.ami_family]
-        if release not in (None, LATEST) and not (
-            is_token(release) or re.fullmatch(form, str(release))
-        ):
-            yield Problem(
-                ("ami_release",),
-                f"{release!r} is not a release of {self.ami_family}; "
-                f"give {LATEST}, or one such as {example}",
-            )
-
-    @rule
-    def image_is_chosen_once(self) -> Iterator[Problem]:
-        if self.ami_id:
-            yield from unused(self, ["ami_release"], "ami_id names an image of your own")
-
-
 InstanceType = Annotated[
     str,
     matching(
@@ -175,7 +131,7 @@ class NodeGroupSettings(Options):
     def known_types(self, region: str | None) -> list[str]:
         """The group's instance types, less any that only Terraform will know."""
         if self.chooses_types() or region is None or is_token(region):
-            return [name for _, name in self._listed_types()]
+            return [name for _, name in self.listed_types()]
         return list(instances.default_types(region))
 
     def addresses_needed(self, region: str | None) -> int:
@@ -184,18 +140,6 @@ class NodeGroupSettings(Options):
             return 0
         each = max(map(instances.addresses_per_interface, self.known_types(region)), default=0)
         return self.max_capacity * each * 2
-
-    def region_problems(self, region: str | None) -> Iterator[Problem]:
-        if region is None or is_token(region) or region in instances.REGIONS_WITH_T3A:
-            return
-        for index, name in self._listed_types() if self.chooses_types() else []:
-            if name.startswith("t3a."):
-                yield Problem(
-                    ("instance_types", index),
-                    f"{name} is not known to exist in {region}, and the plan refuses a type that "
-                    f"the zones lack; use {name.replace('t3a', 't3')}",
-                    warning=True,
-                )
 
     def types_without_room(self, region: str | None, cpus: Decimal, memory: Decimal) -> list[str]:
         """The types that surely can't hold a pod with these requests."""
@@ -221,7 +165,7 @@ class NodeGroupSettings(Options):
 
     @rule
     def nodes_share_an_architecture(self) -> Iterator[Problem]:
-        known = {architecture_of(name): name for _, name in self._listed_types()}
+        known = {architecture_of(name): name for _, name in self.listed_types()}
         if len(known) > 1:
             yield Problem(
                 ("instance_types",),
@@ -239,11 +183,11 @@ class NodeGroupSettings(Options):
                 warning=True,  # It is known to take more.
             )
 
-    def _listed_types(self) -> list[tuple[int, str]]:
+    def listed_types(self) -> list[tuple[int, str]]:
         return [(i, name) for i, name in enumerate(self.instance_types) if not is_token(name)]
 
 
-class NodeGroup(TagOptions, NodeImageSettings, NodeGroupSettings):
+class NodeGroup(TagOptions, NodeGroupSettings):
     """One managed group of nodes."""
 
     foreign_names: ClassVar[Mapping[str, str]] = {
@@ -255,6 +199,19 @@ class NodeGroup(TagOptions, NodeImageSettings, NodeGroupSettings):
         "all groups share one role; put node_policy_arns beside node_groups",
     )
 
+    ami_family: Annotated[AmiFamily, one_of("al2023", "bottlerocket")] = Field(
+        default="al2023", description="The nodes' operating system. A change replaces the nodes."
+    )
+    ami_release: str | None = Field(
+        default=None,
+        description="A release of the image to pin, or `latest` to roll each new one at the next "
+        "apply. Unset, the nodes get the newest whenever something else replaces them.",
+    )
+    ami_id: ImageId | None = Field(
+        default=None,
+        description="An image of your own, built from EKS's image of `ami_family`. The nodes keep "
+        "its Kubernetes version until you give another.",
+    )
     labels: dict[NodeKey, NodeValue] = Field(
         default={}, description="The nodes' Kubernetes labels."
     )
@@ -293,18 +250,33 @@ class NodeGroup(TagOptions, NodeImageSettings, NodeGroupSettings):
     def barring_taints(self) -> list[Taint]:
         return [taint for taint in self.taints if taint.effect != "PreferNoSchedule"]
 
-    def types_that_the_image_fails(self) -> Iterator[Problem]:
-        """Each path is an index into the instance types."""
-        is_al2023 = self.ami_family == "al2023"
-        for index, name in self._listed_types():
-            # Of the old families, only AL2023 is known to fail on the Arm one.
-            if instances.is_too_old(name) and (is_al2023 or architecture_of(name) != "arm64"):
-                system = "Amazon Linux 2023" if is_al2023 else "Bottlerocket"
-                message = f"{name} can't run {system}; choose a newer family"
-                yield Problem((index,), message, warning=bool(self.ami_id))
-            elif instances.has_accelerator(name) and not self.ami_id:
-                message = f"{name} has an accelerator, for which the nodes' image has no driver"
-                yield Problem((index,), f"{message}; choose a type without one", warning=True)
+    def pin_problems(self, kubernetes_version: str) -> Iterator[Problem]:
+        release = self.ami_release or ""
+        # Only AL2023's releases name a version of Kubernetes.
+        is_pin = self.ami_family == "al2023" and release.startswith("1.")
+        if is_pin and not release.startswith(f"{kubernetes_version}."):
+            yield Problem(
+                ("ami_release",),
+                f"{release} is not for kubernetes_version {kubernetes_version}; "
+                f"pin a {kubernetes_version} release, or use {LATEST}",
+            )
+
+    @rule
+    def release_is_of_the_family(self) -> Iterator[Problem]:
+        release, (form, example) = self.ami_release, _RELEASES[self.ami_family]
+        if release not in (None, LATEST) and not (
+            is_token(release) or re.fullmatch(form, str(release))
+        ):
+            yield Problem(
+                ("ami_release",),
+                f"{release!r} is not a release of {self.ami_family}; "
+                f"give {LATEST}, or one such as {example}",
+            )
+
+    @rule
+    def image_is_chosen_once(self) -> Iterator[Problem]:
+        if self.ami_id:
+            yield from unused(self, ["ami_release"], "ami_id names an image of your own")
 
     @rule
     def labels_suit_eks(self) -> Iterator[Problem]:
