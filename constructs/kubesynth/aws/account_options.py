@@ -81,6 +81,7 @@ def account_in(arn: object) -> str | None:
 class AwsStackOptions(CallerOptions, StackOptions):
     """What every stack that calls AWS takes."""
 
+    region: str | None = Field(default=None, description="The AWS region.")
     account_id: AccountId | None = Field(
         default=None,
         description="The stack's AWS account. A plan with credentials for any other is refused, "
@@ -121,7 +122,7 @@ class AwsStackOptions(CallerOptions, StackOptions):
 
     @rule
     def role_can_be_assumed(self) -> Iterator[Problem]:
-        arn, region = self.assume_role_arn, vars(self).get("region")
+        arn = self.assume_role_arn
         if not arn or is_token(arn):
             return
         if is_service_linked(arn) or ":role/aws-reserved/" in arn:
@@ -131,7 +132,7 @@ class AwsStackOptions(CallerOptions, StackOptions):
                 "give a role of your own, or use profile for single sign-on",
             )
         else:
-            yield from partition_problems(("assume_role_arn",), arn, region)
+            yield from partition_problems(("assume_role_arn",), arn, self.region)
 
     @rule
     def arns_are_in_the_account(self) -> Iterator[Problem]:

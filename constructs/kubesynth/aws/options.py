@@ -118,8 +118,8 @@ class AwsAgentOptions(
     @rule
     def agent_options_need_the_agent(self) -> Iterator[Problem]:
         if not self.install_agent:
-            fields = [*AgentSettings.model_fields, *_DEPLOYMENT_ROLE]
-            yield from unused(self, fields, "install_agent is false")
+            fields = [field for field in AgentSettings.model_fields if field != "egress"]
+            yield from unused(self, [*fields, *_DEPLOYMENT_ROLE], "install_agent is false")
 
     @rule
     def storage_options_need_their_mode(self) -> Iterator[Problem]:

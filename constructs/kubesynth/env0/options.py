@@ -9,10 +9,9 @@ from pydantic import BeforeValidator, Field, StrictInt
 from kubesynth.addons.egress_options import EgressSettings
 from kubesynth.catalog.charts import AGENT
 from kubesynth.catalog.env0 import SERVICE_ACCOUNT_VALUE, STATE_KEY_VALUE, TOKEN_VALUE
-from kubesynth.core.options import Options, rule
+from kubesynth.core.options import rule
 from kubesynth.core.secret_check import VariableName
-from kubesynth.env0.helm_values import value_problems
-from kubesynth.env0.secret_references import secret_problems
+from kubesynth.env0.helm_values import secret_problems, value_problems
 from kubesynth.errors import Problem
 from kubesynth.kubernetes.names import Namespace, ObjectName
 from kubesynth.terraform.part_options import (
@@ -57,7 +56,7 @@ ProjectId = Annotated[
 ]
 
 
-class AgentSettings(Options):
+class AgentSettings(EgressSettings):
     agent_pool_name: str | None = Field(
         default=None,
         min_length=1,
@@ -115,7 +114,7 @@ class AgentSettings(Options):
     @rule
     def values_suit_the_chart(self) -> Iterator[Problem]:
         values = dict(self.agent_helm_values)
-        if isinstance(values.get("noProxy"), list | tuple) and getattr(self, "egress", None):
+        if isinstance(values.get("noProxy"), list | tuple) and self.egress:
             del values["noProxy"]  # It is joined with ours, into the text that the chart takes.
         for problem in value_problems(values, self.agent_chart_version):
             yield problem.under("agent_helm_values")
@@ -145,7 +144,7 @@ class AgentSettings(Options):
         yield from reserved_values(self, "agent_helm_values", {SERVICE_ACCOUNT_VALUE: reason})
 
 
-class Env0AgentOptions(PartOptions, GuardSettings, EgressSettings, AgentSettings):
+class Env0AgentOptions(PartOptions, GuardSettings, AgentSettings):
     hosted_state: bool = Field(
         default=True,
         description="env zero keeps the state, encrypted. False keeps it on a volume of the "
