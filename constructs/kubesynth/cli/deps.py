@@ -76,11 +76,11 @@ def deps(
     ] = False,
 ) -> None:
     """Print the wait-for graph, and fail on a wait that is refused, never happens or never ends."""
+    from kubesynth.graph.drawing import ASCII_TREE
     from kubesynth.graph.findings import note
     from kubesynth.graph.objects import dotted_namespace
     from kubesynth.graph.report import Question, Report
     from kubesynth.graph.repository.reading import STDIN, read_manifests
-    from kubesynth.graph.tree import ASCII_TREE
 
     if "." in namespace:
         raise InputError(f"--namespace: {dotted_namespace(namespace)}")

@@ -1,4 +1,4 @@
-"""Where the API serves each kind that kubesynth reads from a cluster."""
+"""What is known of each kind that kubesynth reads, from files or from a cluster."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,10 @@ class ApiKind(NamedTuple):
     group: str = ""
     # The newest first. An older one is tried when the server lacks it.
     versions: tuple[str, ...] = ("v1",)
+    # The path to its pod template, if it has one of Kubernetes' own. A Pod is its own template.
+    template: tuple[str, ...] | None = None
+    # kubectl's abbreviation, for a workload that the user may name.
+    short_name: str = ""
 
     @property
     def full_name(self) -> str:
@@ -19,18 +23,22 @@ class ApiKind(NamedTuple):
         return [f"{self.group}/{version}".lstrip("/") for version in self.versions]
 
 
+TEMPLATE = ("spec", "template")
 _V1_OR_EARLIER = ("v1", "v1beta1", "v1alpha1")
 
 API_KINDS = {
     "Service": ApiKind("services"),
-    "Pod": ApiKind("pods"),
+    "Pod": ApiKind("pods", template=()),
     "ConfigMap": ApiKind("configmaps"),
-    "Deployment": ApiKind("deployments", "apps"),
-    "StatefulSet": ApiKind("statefulsets", "apps"),
-    "DaemonSet": ApiKind("daemonsets", "apps"),
-    "ReplicaSet": ApiKind("replicasets", "apps"),
-    "Job": ApiKind("jobs", "batch"),
-    "CronJob": ApiKind("cronjobs", "batch", ("v1", "v1beta1")),
+    "Deployment": ApiKind("deployments", "apps", template=TEMPLATE, short_name="deploy"),
+    "StatefulSet": ApiKind("statefulsets", "apps", template=TEMPLATE, short_name="sts"),
+    "DaemonSet": ApiKind("daemonsets", "apps", template=TEMPLATE, short_name="ds"),
+    "ReplicaSet": ApiKind("replicasets", "apps", template=TEMPLATE),
+    "ReplicationController": ApiKind("replicationcontrollers", template=TEMPLATE),
+    "Job": ApiKind("jobs", "batch", template=TEMPLATE),
+    "CronJob": ApiKind(
+        "cronjobs", "batch", ("v1", "v1beta1"), ("spec", "jobTemplate", *TEMPLATE), "cj"
+    ),
     "HorizontalPodAutoscaler": ApiKind("horizontalpodautoscalers", "autoscaling"),
     "EndpointSlice": ApiKind("endpointslices", "discovery.k8s.io"),
     "Lease": ApiKind("leases", "coordination.k8s.io"),

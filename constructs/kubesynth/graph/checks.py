@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from kubesynth.core.trees import dig, dig_list
 from kubesynth.graph.findings import NOT_INSPECTED, Finding
-from kubesynth.graph.mentions import is_lost
+from kubesynth.graph.manifests import is_lost
 from kubesynth.graph.model import Dependency, Graph, is_entry
 from kubesynth.graph.objects import Ref, Resource
-from kubesynth.graph.services import Service, is_service
+from kubesynth.graph.services import Service
 from kubesynth.graph.spelling import Spelling
 from kubesynth.graph.workloads import Workload
 from kubesynth.wait_for.grammar import (
@@ -195,7 +195,7 @@ def other_cluster_domain(dependency: Dependency) -> str:
 def _duplicates(graph: Graph) -> Iterator[Finding]:
     kinds = {ref.kind for ref in graph.workloads} - {"Service"}
     seen: dict[Ref, Resource] = {}
-    for resource in (r for r in graph.resources if is_service(r) or r.kind in kinds):
+    for resource in (r for r in graph.resources if r.is_a("Service") or r.kind in kinds):
         earlier = seen.get(resource.ref)
         # One with no location is live, and a file is meant to replace it.
         if earlier is not None and earlier.location and earlier.spec != resource.spec:

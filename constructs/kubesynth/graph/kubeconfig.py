@@ -6,8 +6,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from kubesynth.errors import InputError
-from kubesynth.graph.connection.entries import ClusterEntry, ContextEntry, Entry, UserEntry
-from kubesynth.graph.connection.files import KubeconfigFile, read_kubeconfig
+from kubesynth.graph.connection.kubeconfig import (
+    ClusterEntry,
+    ContextEntry,
+    Entry,
+    KubeconfigFile,
+    UserEntry,
+    read_kubeconfig,
+)
 from kubesynth.graph.connection.transport import Transport
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")

@@ -1,12 +1,13 @@
 """Kubernetes objects as plain data, from a file or from the API."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from kubesynth.core.trees import dig, dig_mapping, dig_text
 from kubesynth.errors import InputError, OptionPath, Problem
+from kubesynth.graph.api_kinds import API_KINDS
 from kubesynth.wait_for.grammar import may_hold_login
 
 Json = dict[str, Any]
@@ -52,8 +53,9 @@ class Resource:
     def group(self) -> str:
         return str(self.data.get("apiVersion", "")).rpartition("/")[0]
 
-    def is_a(self, kind: str, group: str = "") -> bool:
-        return self.kind == kind and self.group == group
+    def is_a(self, kind: str) -> bool:
+        """Other API groups have kinds of the same name."""
+        return self.kind == kind and self.group == API_KINDS[kind].group
 
     @property
     def version(self) -> str:
@@ -118,17 +120,30 @@ class StandIn(Resource):
     # The mapping of `maker` that becomes the pods' annotations, if that is known.
     annotations_path: tuple[str, ...] = ()
 
+    @classmethod
+    def workload(
+        cls, maker: Resource, ref: Ref, pod_metadata: Json, annotations_path: tuple[str, ...] = ()
+    ) -> Self:
+        template = {"metadata": pod_metadata, "spec": {"containers": []}}
+        data: Json = {
+            "kind": ref.kind,
+            "metadata": {"name": ref.name},
+            "spec": {"template": template},
+        }
+        data["apiVersion"] = maker.data.get("apiVersion")
+        return cls(data, maker.location, ref.namespace, maker, annotations_path)
+
+    @classmethod
+    def service(
+        cls, maker: Resource, namespace: str, name: str, selector: Json, ports: list[Json]
+    ) -> Self:
+        spec = {"selector": selector, "ports": ports}
+        data = {"kind": "Service", "metadata": {"name": name}, "spec": spec}
+        return cls(data, maker.location, namespace, maker)
+
 
 def _shown(value: object) -> str:
     return "the value" if may_hold_login(str(value)) else f"{value!r:.60}"
-
-
-def descend(value: Any, path: OptionPath = ()) -> Iterator[tuple[OptionPath, Any]]:
-    """`value` and everything in it, each with its path."""
-    yield path, value
-    if isinstance(value, dict | list):
-        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from descend(child, (*path, key))
 
 
 def dotted(path: OptionPath) -> str:

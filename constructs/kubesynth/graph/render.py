@@ -31,14 +31,6 @@ def as_json(view: View, findings: list[Finding]) -> Json:
     }
 
 
-def dead_end(dependency: Dependency) -> str:
-    """Names the end of a dependency that leads to no workload."""
-    target = dependency.route[-1]
-    if dependency.service:
-        return f"{dependency.service.resource.ref} (no known workload)"
-    return f"{target.name} ({'unknown Service' if target.in_cluster else 'external'})"
-
-
 def identify(ref: Ref) -> Json:
     return {"kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
 

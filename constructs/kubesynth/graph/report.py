@@ -4,11 +4,10 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kubesynth.graph import mermaid
 from kubesynth.graph.checks import check
 from kubesynth.graph.clients import patches
-from kubesynth.graph.clients.entries import Candidate
-from kubesynth.graph.clients.suggestions import Advice, advise
+from kubesynth.graph.clients.suggestions import Advice, Candidate, advise
+from kubesynth.graph.drawing import as_mermaid, as_tree, is_too_large
 from kubesynth.graph.findings import NOT_INSPECTED, Finding, note
 from kubesynth.graph.injection import check_injection, policy_without_urls
 from kubesynth.graph.manifests import Manifests
@@ -16,7 +15,6 @@ from kubesynth.graph.model import Graph
 from kubesynth.graph.render import as_json
 from kubesynth.graph.repository.stand_ins import with_stand_ins
 from kubesynth.graph.services import DEFAULT_CLUSTER_DOMAIN
-from kubesynth.graph.tree import as_tree
 from kubesynth.graph.view import find_subject, select
 
 _ORDER = ("note", "warning", "error")
@@ -69,8 +67,8 @@ class Report:
             for wait in suggestion.waits
             for dependency in self._view.graph.resolve(wait.entry, wait.waiter)
         ]
-        chart = mermaid.as_mermaid(self._view, suggested)
-        if mermaid.is_too_large(chart):
+        chart = as_mermaid(self._view, suggested)
+        if is_too_large(chart):
             message = "Mermaid draws no chart this large; pass --only-namespace or --dependents-of"
             self._found.append(note(message))
         return chart

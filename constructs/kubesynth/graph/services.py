@@ -55,7 +55,7 @@ class Resolver:
         self._by_address: dict[str, str] = {}
         self.namespaces = {ref.namespace for ref in workloads}
         selectable = _LabelIndex(workloads)
-        for resource in filter(is_service, resources):
+        for resource in (each for each in resources if each.is_a("Service")):
             name = f"{resource.ref.name}.{resource.ref.namespace}"
             self.services[name] = Service(resource, selectable.selected_by(resource))
             self.namespaces.add(resource.ref.namespace)
@@ -105,10 +105,6 @@ class Resolver:
         if len(rest) == 1 and (rest[0] in self.namespaces or rest[0] not in _DOMAINS):
             return host
         return None
-
-
-def is_service(resource: Resource) -> bool:
-    return resource.is_a("Service")
 
 
 class _LabelIndex:

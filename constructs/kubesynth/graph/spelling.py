@@ -11,6 +11,8 @@ _MOST_OFFERED = 3
 
 
 class Spelling:
+    """Finds the Service that a mistyped name may mean, without comparing it with every one."""
+
     def __init__(self, known: Iterable[str]) -> None:
         self._known = sorted(known)
 

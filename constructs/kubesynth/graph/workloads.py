@@ -3,18 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from kubesynth.core.trees import dig_mapping
+from kubesynth.core.trees import ABSENT, dig, dig_mapping
+from kubesynth.graph.api_kinds import API_KINDS, TEMPLATE
 from kubesynth.graph.objects import Json, Ref, Resource
 
-_TEMPLATE = ("spec", "template")
-_TEMPLATE_PATHS = {
-    "Pod": (),
-    "CronJob": ("spec", "jobTemplate", *_TEMPLATE),
-    **dict.fromkeys(
-        ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job"),
-        _TEMPLATE,
-    ),
-}
 # The kinds that name their ReplicaSets `<name>-<hash>`, and the pod label that has the hash.
 _HASH_LABELS = {"Rollout": "rollouts-pod-template-hash", "Deployment": "pod-template-hash"}
 
@@ -83,15 +75,11 @@ def has_finished(resource: Resource) -> bool:
 
 
 def pod_template_path(resource: Resource) -> tuple[str, ...] | None:
-    if resource.kind in _TEMPLATE_PATHS:
-        return _TEMPLATE_PATHS[resource.kind]
+    if (known := API_KINDS.get(resource.kind)) and known.template is not None:
+        return known.template
     # Custom kinds with a pod template, such as an Argo Rollout.
-    found = resource.data
-    for key in (*_TEMPLATE, "spec", "containers"):
-        if not isinstance(found, dict) or key not in found:
-            return None
-        found = found[key]
-    return _TEMPLATE
+    containers = dig(resource.data, *TEMPLATE, "spec", "containers", default=ABSENT)
+    return None if containers is ABSENT else TEMPLATE
 
 
 def _top_owner(ref: Ref, known: dict[Ref, Workload]) -> Ref:

@@ -7,10 +7,9 @@ from contextlib import suppress
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kubesynth.core.trees import dig
+from kubesynth.core.trees import descend, dig
 from kubesynth.errors import InputError
 from kubesynth.graph.manifests import parse_manifests
-from kubesynth.graph.objects import descend
 from kubesynth.graph.report import Question, Report
 from kubesynth.graph.repository.reading import read_manifests
 from kubesynth.wait_for.grammar import ANNOTATION

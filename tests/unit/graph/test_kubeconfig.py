@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kubesynth.errors import InputError
-from kubesynth.graph.connection.proxies import proxy_from_environment
+from kubesynth.graph.connection.routes import proxy_from_environment
 from kubesynth.graph.kubeconfig import load_connection
 
 

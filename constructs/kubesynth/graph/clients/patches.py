@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kubesynth.graph.clients.entries import Candidate
-from kubesynth.graph.clients.suggestions import Advice, Suggestion
+from kubesynth.graph.clients.suggestions import Advice, Candidate, Suggestion
 from kubesynth.graph.objects import Json, Resource, StandIn, one_line
 from kubesynth.graph.render import identify
 from kubesynth.wait_for.grammar import ANNOTATION

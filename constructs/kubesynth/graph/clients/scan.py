@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from kubesynth.core.trees import dig_mapping
 from kubesynth.graph.clients import setting_names
-from kubesynth.graph.clients.addresses import Address, as_port, find_addresses
-from kubesynth.graph.clients.probes import find_probes
+from kubesynth.graph.clients.addresses import Address, as_port, find_addresses, find_probes
 from kubesynth.graph.clients.settings import Setting, Settings, Strength
 from kubesynth.graph.model import Graph, Link
 from kubesynth.graph.objects import Ref, config_map_data, one_line

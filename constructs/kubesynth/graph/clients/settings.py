@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from kubesynth.core.trees import dig, dig_list, dig_text
+from kubesynth.core.trees import descend, dig, dig_list, dig_text
 from kubesynth.graph.clients import setting_names
 from kubesynth.graph.clients.addresses import UNKNOWN
-from kubesynth.graph.objects import Json, StandIn, descend, dotted
+from kubesynth.graph.objects import Json, StandIn, dotted
 from kubesynth.graph.workloads import Workload
 from kubesynth.wait_for.grammar import MARKER
 

@@ -10,11 +10,16 @@ from urllib3.exceptions import InsecureRequestWarning, LocationParseError
 from urllib3.util import Url, parse_url
 
 from kubesynth.errors import InputError
-from kubesynth.graph.connection.credentials import Credentials
-from kubesynth.graph.connection.entries import ClusterEntry, UserEntry
-from kubesynth.graph.connection.login import impersonation, log_in
-from kubesynth.graph.connection.pools import open_pool, present, trusting
-from kubesynth.graph.connection.proxies import is_loopback, parse_proxy, proxy_from_environment
+from kubesynth.graph.connection.kubeconfig import ClusterEntry, UserEntry
+from kubesynth.graph.connection.login import Credentials, impersonation, log_in
+from kubesynth.graph.connection.routes import (
+    is_loopback,
+    open_pool,
+    parse_proxy,
+    present,
+    proxy_from_environment,
+    trusting,
+)
 
 _CONNECTIONS = 32
 # The time to read is above the server's own limit of a minute.

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubesynth.core.trees import dig, dig_mapping, dig_text
-from kubesynth.graph.objects import Json, Ref, Resource
-from kubesynth.graph.repository.made_objects import made_service
+from kubesynth.graph.objects import Json, Ref, Resource, StandIn
 
 RELEASE_LABEL = "app.kubernetes.io/instance"
 
@@ -33,7 +32,7 @@ def services(release: Resource, ref: Ref) -> Iterator[Resource]:
     name = dig_text(declared[0], "forceRename") or name
     ports = [_port(each) for each in dig_mapping(declared[0], "ports").values()]
     if dig(declared[0], "enabled") is not False:
-        yield made_service(release, ref.namespace, name, {RELEASE_LABEL: ref.name}, ports)
+        yield StandIn.service(release, ref.namespace, name, {RELEASE_LABEL: ref.name}, ports)
 
 
 def _only_controller(values: Json) -> str:

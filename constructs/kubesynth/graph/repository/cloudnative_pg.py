@@ -1,14 +1,12 @@
 """The pods and Services that CloudNativePG makes for a Cluster or a Pooler."""
 
 from kubesynth.core.trees import dig, dig_list, dig_mapping, dig_text
-from kubesynth.graph.objects import Json, Ref, Resource
-from kubesynth.graph.repository.made_objects import made_service, made_workload
+from kubesynth.graph.objects import Json, Ref, Resource, StandIn
 from kubesynth.graph.workloads import Workload
 
 CLUSTER_LABEL = "cnpg.io/cluster"
 PORT = 5432
 
-_GROUP = "postgresql.cnpg.io"
 _POOLER_LABEL = "cnpg.io/poolerName"
 _DEFAULT_SERVICES = ("rw", "ro", "r")
 # What the primary's pod has, so that a Service of the user's own can select it.
@@ -18,11 +16,11 @@ _PRIMARY = {"cnpg.io/podRole": "instance", "cnpg.io/instanceRole": "primary", "r
 def stand_ins(resource: Resource) -> list[Resource]:
     """Empty for an object of any other kind."""
     spec = dig(resource.data, "spec")
-    if resource.is_a("Cluster", _GROUP):
+    if resource.is_a("Cluster"):
         selector = {CLUSTER_LABEL: resource.ref.name}
         metadata = _labelled(dig_mapping(spec, "inheritedMetadata"), selector | _PRIMARY)
         services = _cluster_services(resource.ref.name, dig(spec, "managed", "services"))
-    elif resource.is_a("Pooler", _GROUP):
+    elif resource.is_a("Pooler"):
         selector = {_POOLER_LABEL: resource.ref.name}
         metadata = _labelled(dig_mapping(spec, "template", "metadata"), selector)
         services = {resource.ref.name: _ports(dig(spec, "serviceTemplate"))}
@@ -30,8 +28,11 @@ def stand_ins(resource: Resource) -> list[Resource]:
         return []
     namespace = resource.ref.namespace
     return [
-        made_workload(resource, resource.ref, metadata),
-        *(made_service(resource, namespace, n, selector, ports) for n, ports in services.items()),
+        StandIn.workload(resource, resource.ref, metadata),
+        *(
+            StandIn.service(resource, namespace, n, selector, ports)
+            for n, ports in services.items()
+        ),
     ]
 
 

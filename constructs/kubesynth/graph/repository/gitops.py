@@ -10,13 +10,10 @@ from typing import Any
 
 from kubesynth.core.trees import dig, dig_list, dig_mapping, dig_text
 from kubesynth.graph.findings import NOT_INSPECTED, Finding
-from kubesynth.graph.manifests import Manifests
-from kubesynth.graph.mentions import mentions_annotation
+from kubesynth.graph.manifests import Manifests, mentions_annotation
 from kubesynth.graph.objects import Json, Resource, config_map_data
 from kubesynth.graph.repository.folders import Repository
 from kubesynth.graph.repository.kustomize import KUSTOMIZATION_NAMES, kustomization_in, real
-
-ARGO_GROUP = "argoproj.io"
 
 _VARIABLE = re.compile(r"(?<!\$)\$\{(\w+)(?::?[=-]([^${}]*))?\}")
 _FLUX_OWN_SOURCE = "flux-system"
@@ -64,7 +61,7 @@ def as_deployed(repository: Repository) -> Manifests:
     for origin, source in list(repository.sources.items()):
         for resource in source.resources:
             for delivery in _deliveries(resource, settings):
-                folder = locate(delivery.path, origin) if delivery.path else None
+                folder = _locate(delivery.path, origin) if delivery.path else None
                 found.findings += _gaps(resource, delivery, folder, repository)
                 if not folder or not repository.has_walked(folder):
                     continue
@@ -87,7 +84,19 @@ def argo_sources(application: Resource) -> list[Any]:
     return dig_list(spec, "sources") or [dig(spec, "source")]
 
 
-def locate(path: str, origin: Path) -> Path | None:
+def value_files(application: Resource, source: Any) -> Iterator[tuple[str, Path | None]]:
+    """The name of each of a source's Helm value files, and the file if it is here."""
+    origin = Path(re.sub(r":\d+$", "", application.location)).absolute()
+    for name in map(str, dig_list(source, "helm", "valueFiles")):
+        file = None
+        if name.startswith(("$", "/")):  # From the top of this source's repository, or another's.
+            file = _locate(name.partition("/")[2], origin)
+        elif dig(source, "path") and "://" not in name:
+            file = _locate(f"{dig_text(source, 'path')}/{name}", origin)
+        yield name, file if file and file.is_file() else None
+
+
+def _locate(path: str, origin: Path) -> Path | None:
     """`path` starts at the top of a repository, which may be any folder above `origin`."""
     relative = os.path.normpath(path).lstrip("/")
     if relative.startswith("..") or origin.name == "<stdin>":
@@ -114,7 +123,7 @@ def _by_folder(repository: Repository) -> dict[Path, list[Path]]:
 
 def _deliveries(resource: Resource, settings: dict[str, Json]) -> Iterator[_Delivery]:
     spec = dig(resource.data, "spec")
-    if resource.is_a("Kustomization", "kustomize.toolkit.fluxcd.io"):
+    if resource.is_a("Kustomization"):
         path = dig_text(spec, "path") or "."
         # Every repository has a top, so that path says nothing about which one is meant.
         if os.path.normpath(path) == "." and dig(spec, "sourceRef", "name") != _FLUX_OWN_SOURCE:
@@ -130,7 +139,7 @@ def _deliveries(resource: Resource, settings: dict[str, Json]) -> Iterator[_Deli
                     delivery.variables |= known
             delivery.variables |= dig_mapping(spec, "postBuild", "substitute")
         yield delivery
-    elif resource.is_a("Application", ARGO_GROUP):
+    elif resource.is_a("Application"):
         for source in argo_sources(resource):
             if path := dig_text(source, "path"):
                 yield _Delivery(

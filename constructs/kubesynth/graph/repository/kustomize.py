@@ -13,9 +13,8 @@ from typing import Any
 
 from kubesynth.core.reading.documents import read_documents
 from kubesynth.core.text_files import decode, read_text
-from kubesynth.core.trees import dig, dig_list, dig_text
+from kubesynth.core.trees import descend, dig, dig_list, dig_text
 from kubesynth.errors import InputError
-from kubesynth.graph.objects import descend
 
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 BUILD_SECONDS = 120

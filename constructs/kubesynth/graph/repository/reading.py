@@ -9,9 +9,8 @@ from kubesynth.errors import InputError, Problem
 from kubesynth.graph.findings import Finding, about_file, note
 from kubesynth.graph.manifests import Manifests, parse_manifests
 from kubesynth.graph.repository.folders import Exclusions, Repository
-from kubesynth.graph.repository.gitops import ARGO_GROUP, as_deployed
+from kubesynth.graph.repository.gitops import argo_sources, as_deployed, value_files
 from kubesynth.graph.repository.kustomize import KUSTOMIZATION_NAMES
-from kubesynth.graph.repository.releases import value_files
 
 STDIN = "-"
 
@@ -40,8 +39,9 @@ def _unread_waits(repository: Repository, manifests: Manifests) -> Iterator[Find
     loose = {path: each for path, each in repository.sources.items() if each.loose_wait_in}
     if not loose:  # Finding the value files searches the disk.
         return
-    applications = (each for each in manifests.resources if each.is_a("Application", ARGO_GROUP))
-    followed = {file for each in applications for file in value_files(each)}
+    applications = (each for each in manifests.resources if each.is_a("Application"))
+    sources = ((each, source) for each in applications for source in argo_sources(each))
+    followed = {file for each, source in sources for _, file in value_files(each, source)}
     for path, source in loose.items():
         if path not in followed:
             yield about_file(

@@ -1,31 +1,50 @@
 """Puts workloads and Services in the place of objects that a controller will turn into them."""
 
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from kubesynth.core.trees import dig_text
+from kubesynth.core.reading.documents import read_documents
+from kubesynth.core.text_files import read_text
+from kubesynth.core.trees import descend, dig, dig_list, dig_mapping, dig_text
+from kubesynth.errors import InputError, OptionPath
 from kubesynth.graph.findings import NOT_INSPECTED, Finding, note, some_of
-from kubesynth.graph.manifests import Manifests
-from kubesynth.graph.mentions import mentions_annotation
-from kubesynth.graph.objects import Ref, Resource
-from kubesynth.graph.repository import cloudnative_pg
-from kubesynth.graph.repository.releases import Releases
-from kubesynth.graph.services import is_service
+from kubesynth.graph.manifests import (
+    UNREADABLE,
+    Manifests,
+    annotation_values,
+    is_lost,
+    mentions_annotation,
+)
+from kubesynth.graph.objects import Ref, Resource, StandIn, config_map_data, dotted
+from kubesynth.graph.repository import app_template, cloudnative_pg
+from kubesynth.graph.repository.gitops import argo_sources, value_files
 from kubesynth.graph.workloads import pod_template_path
+from kubesynth.wait_for.grammar import ANNOTATION, TIMEOUT_ANNOTATION
 
 # Policies and definitions name the annotation and make no pod.
 _RULE_GROUPS = ("kyverno.io", "admissionregistration.k8s.io", "apiextensions.k8s.io")
 # What these hide is reported where they are followed.
 _FOLLOWED_KINDS = ("Kustomization", "Application", "ApplicationSet")
+_VALUES = ("spec", "values")
+_CHECK_LIVE = "check the cluster with --live"
+# The names that charts give to the annotations of what is no pod, and to labels.
+_NOT_FOR_PODS = re.compile(
+    r"(^|\.)((service|ingress|serviceAccount|persistence)(\.[^.]+)?\.annotations"
+    r"|(service|ingress|deployment|statefulSet)Annotations|\w*labels)$",
+    re.IGNORECASE,
+)
 
 
 def with_stand_ins(resources: Sequence[Resource]) -> Manifests:
     found = Manifests()
-    releases = Releases(resources)
-    services = {each.ref for each in resources if is_service(each)}
+    releases = _Releases(resources)
+    services = {each.ref for each in resources if each.is_a("Service")}
     for resource in resources:
         made = cloudnative_pg.stand_ins(resource) or releases.stand_ins(resource, found.findings)
         if made:
-            found.resources += [m for m in made if not (is_service(m) and m.ref in services)]
+            found.resources += [m for m in made if not (m.is_a("Service") and m.ref in services)]
         else:
             found.resources.append(resource)
             found.findings += _unread_waits(resource)
@@ -45,3 +64,157 @@ def _unread_waits(resource: Resource) -> Iterator[Finding]:
         ref = Ref(resource.namespace, dig_text(resource.data, "metadata", "name"), resource.kind)
         message = "has a wait, but the pods of this kind are unknown; check the cluster with --live"
         yield Finding(NOT_INSPECTED, ref, message, resource.location)
+
+
+@dataclass
+class _Values:
+    """A wait that is read later replaces one at the same path, as it does for Helm."""
+
+    waits: dict[str, list[Any]] = field(default_factory=dict)
+    gaps: list[str] = field(default_factory=list)
+
+    def read(self, values: Any, path: OptionPath = ()) -> None:
+        waits: dict[str, list[Any]] = {}
+        for place, value in annotation_values(values, path):
+            waits.setdefault(dotted(place), []).append(value)
+        self.waits |= waits
+
+    def read_yaml(self, text: str, name: str) -> None:
+        try:
+            for document in read_documents(text, name):
+                self.read(document.value)
+        except InputError as error:
+            self.gaps.append(f"its values can't be read ({error})")
+
+    def read_setting(self, name: str, value: Any) -> None:
+        """One `--set name=value`, in which a backslash keeps a dot or a comma."""
+        path, found, rest = re.sub(r'[\\"]', "", name).partition(f".{ANNOTATION}")
+        if found and not rest:
+            self.waits[path] = [value.replace("\\,", ",") if isinstance(value, str) else value]
+
+
+class _Releases:
+    """Reads the waits in the values of Flux's HelmReleases and Argo CD's Applications.
+
+    Their charts are not rendered, so a release stands for all of its pods.
+    """
+
+    def __init__(self, resources: Sequence[Resource]) -> None:
+        self.unrendered: list[str] = []
+        self._config_maps = config_map_data(resources)
+
+    def stand_ins(self, resource: Resource, findings: list[Finding]) -> list[Resource]:
+        """Empty for an object that is no release. Adds what it can't see to `findings`."""
+        spec = dig(resource.data, "spec")
+        if resource.is_a("HelmRelease"):
+            values, namespace = self._flux_values(resource), dig_text(spec, "targetNamespace")
+        elif resource.is_a("Application") and any(map(_is_helm, argo_sources(resource))):
+            values, namespace = _argo_values(resource), dig_text(spec, "destination", "namespace")
+        else:
+            if resource.is_a("ApplicationSet"):
+                message = f"the Applications that it generates are not known; {_CHECK_LIVE}"
+                findings.append(Finding(NOT_INSPECTED, resource.ref, message, resource.location))
+            return []
+        ref = resource.in_namespace(namespace).ref
+        self.unrendered.append(f"{ref.namespace}/{ref.name}")
+        waits = _usable_waits(values, resource, ref, findings)
+        findings += [Finding(NOT_INSPECTED, ref, gap, resource.location) for gap in values.gaps]
+        # A value that is no text stays as it is, to be reported as malformed.
+        odd = [each for each in waits if not isinstance(each, str)]
+        wait = odd[0] if odd else ",".join(waits)
+        labels = {app_template.RELEASE_LABEL: ref.name}
+        annotations = {ANNOTATION: wait, TIMEOUT_ANNOTATION: _timeout(spec)}
+        metadata = {"annotations": annotations, "labels": labels}
+        return [
+            StandIn.workload(resource, ref, metadata, _annotations_path(resource, values)),
+            *app_template.services(resource, ref),
+        ]
+
+    def _flux_values(self, release: Resource) -> _Values:
+        spec, values = dig(release.data, "spec"), _Values()
+        for source in dig_list(spec, "valuesFrom"):
+            kind, name = dig_text(source, "kind"), dig_text(source, "name")
+            config_map = self._config_maps.get((release.namespace, name))
+            key = dig_text(source, "valuesKey") or "values.yaml"
+            text = dig(config_map, key) if kind == "ConfigMap" else None
+            target = dig_text(source, "targetPath")
+            if target and not re.search("annotations|wait-for", target, re.IGNORECASE):
+                continue  # One value for another place, such as a password.
+            if not isinstance(text, str):
+                why = "Secrets are never read" if kind == "Secret" else "the input lacks them"
+                values.gaps.append(f"takes values from {kind} {name}, and {why}; {_CHECK_LIVE}")
+            elif target:
+                values.read_setting(target, text)
+            else:
+                values.read_yaml(text, f"ConfigMap {name}")
+        values.read(dig(spec, "values"))
+        values.read(dig(spec, "postRenderers"), ("postRenderers",))
+        chart = dig(spec, "chart", "spec")
+        if dig(chart, "sourceRef", "kind") in ("GitRepository", "Bucket") and not values.waits:
+            # Unlike a published chart, one's own may have a wait in its templates.
+            values.gaps.append(
+                f"its chart {dig_text(chart, 'chart')} is not rendered; {_CHECK_LIVE}"
+            )
+        return values
+
+
+def _timeout(spec: Any) -> Any:
+    found = (dig(each, TIMEOUT_ANNOTATION) for _, each in descend(spec))
+    return next((each for each in found if each and not re.search("[{$]", str(each))), None)
+
+
+def _is_helm(source: Any) -> bool:
+    return bool(dig(source, "chart") or dig(source, "helm"))
+
+
+def _argo_values(application: Resource) -> _Values:
+    values = _Values()
+    for source in argo_sources(application):
+        helm = dig(source, "helm")
+        for name, file in value_files(application, source):
+            if file:
+                values.read_yaml(read_text(file), str(file))
+            else:
+                shown = name.rpartition("/")[2].partition("?")[0] if "://" in name else name
+                values.gaps.append(f"takes values from {shown}, which is not here; {_CHECK_LIVE}")
+        if dig(helm, "valuesObject"):
+            values.read(dig(helm, "valuesObject"))
+        else:
+            values.read_yaml(dig_text(helm, "values"), "helm.values")
+        for parameter in dig_list(helm, "parameters"):
+            values.read_setting(dig_text(parameter, "name"), dig(parameter, "value"))
+        for parameter in dig_list(helm, "fileParameters"):
+            values.read_setting(dig_text(parameter, "name"), UNREADABLE)
+    return values
+
+
+def _usable_waits(values: _Values, release: Resource, ref: Ref, found: list[Finding]) -> list[Any]:
+    usable, strays = [], [("metadata.annotations", release.annotations.get(ANNOTATION))]
+    for place, wait in ((place, wait) for place, waits in values.waits.items() for wait in waits):
+        if wait is UNREADABLE or "{{" in str(wait):
+            values.gaps.append(f"only the chart can fill in the wait in {place}; {_CHECK_LIVE}")
+        elif _NOT_FOR_PODS.search(place):
+            strays.append((place, wait))
+        elif wait is not None:
+            usable.append(wait)
+    for place in (place for place, wait in strays if is_lost(wait, usable)):
+        message = f"{ANNOTATION} is in {place}, where no pod gets it; move it to the pods' own"
+        found.append(
+            Finding("misplaced-annotation", ref, f"{message} annotations", release.location)
+        )
+    return usable
+
+
+def _annotations_path(release: Resource, values: _Values) -> tuple[str, ...]:
+    """Where a patch can set the annotation of all the release's pods, if we know of a place."""
+    own = dig_mapping(release.data, *_VALUES)
+    places = [tuple(map(str, place)) for place, _ in annotation_values(own)]
+    if not values.waits:
+        path = app_template.annotations_path(own)
+        if not path and isinstance(own.get("podAnnotations"), dict):
+            path = ("podAnnotations",)
+    elif len(values.waits) == len(places) == 1 and ANNOTATION in dig_mapping(own, *places[0]):
+        path = () if _NOT_FOR_PODS.search(dotted(places[0])) else places[0]
+    else:
+        path = ()
+    return (*_VALUES, *path) if path else ()

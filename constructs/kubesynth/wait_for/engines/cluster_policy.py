@@ -29,6 +29,7 @@ _IS_LINUX = (
     f"({_SPEC}.os.name || '') != 'windows' && "
     f"({_SPEC}.nodeSelector.\"kubernetes.io/os\" || '') != 'windows'"
 )
+_FOR_WANTED = ["wellFormed", "timeout", "parts", "wanted"]
 
 
 def _is_ours(command: str) -> str:
@@ -41,7 +42,6 @@ _CONTEXT = {
     f"[?regex_match('{container.NUMBERED_NAME}', name)].to_number(split(name, '-')[-1])][])",
     "lastSidecar": f"max([`-1`, {_INDEXED}[?container.restartPolicy == 'Always'].index][])",
 }
-_FOR_WANTED = ["wellFormed", "timeout", "parts", "wanted"]
 
 
 def manifests(options: WaitForOptions) -> list[Manifest]:
