@@ -2,9 +2,9 @@
 
 import json
 
-from kubesynth.maintenance.controllers.finding import Controllers
+from kubesynth.maintenance.controllers import Controllers
 from kubesynth.maintenance.record import RECORD
-from kubesynth.maintenance.shutdown.planning import Choices, plan_shutdown
+from kubesynth.maintenance.shutdown import Choices, plan_shutdown
 from kubesynth.maintenance.view import View
 from tests.support.graph_objects import graph_of, workload
 

@@ -117,7 +117,7 @@ def _laid_over_cluster(
 ) -> tuple["Manifests", str]:
     """Also gives the context that was read, which may not be current when a patch is run."""
     from kubesynth.graph.cluster import Cluster
-    from kubesynth.graph.kubeconfig import load_connection
+    from kubesynth.graph.connection.transport import load_connection
     from kubesynth.graph.live import read_cluster
 
     cluster = Cluster(load_connection(context))

@@ -91,8 +91,7 @@ def shutdown(
 ) -> None:
     """Stop everything that waits for SERVICE, and wait until its pods are gone."""
     from kubesynth.maintenance.session import Request
-    from kubesynth.maintenance.shutdown.command import shut_down
-    from kubesynth.maintenance.shutdown.planning import Choices
+    from kubesynth.maintenance.shutdown import Choices, shut_down
 
     target = _target(services, namespace, context, cluster_domain)
     as_json = output_format is TableFormat.JSON
@@ -125,7 +124,7 @@ def startup(
 ) -> None:
     """Restore everything held for SERVICE, and wait until its pods are ready."""
     from kubesynth.maintenance.session import Request
-    from kubesynth.maintenance.startup.command import start_up
+    from kubesynth.maintenance.startup import start_up
 
     if bool(services) == everything:
         raise typer.BadParameter("give either SERVICE or --all")

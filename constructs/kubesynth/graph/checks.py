@@ -10,8 +10,7 @@ from kubesynth.graph.findings import NOT_INSPECTED, Finding
 from kubesynth.graph.manifests import is_lost
 from kubesynth.graph.model import Dependency, Graph, is_entry
 from kubesynth.graph.objects import Ref, Resource
-from kubesynth.graph.services import Service
-from kubesynth.graph.spelling import Spelling
+from kubesynth.graph.services import Service, Spelling
 from kubesynth.graph.workloads import Workload
 from kubesynth.wait_for.grammar import (
     ANNOTATION,

@@ -14,7 +14,7 @@ from urllib3.exceptions import HTTPError
 from kubesynth.errors import OperationError
 from kubesynth.graph.api_kinds import API_KINDS
 from kubesynth.graph.connection.routes import describe_failure
-from kubesynth.graph.kubeconfig import Connection
+from kubesynth.graph.connection.transport import Connection
 from kubesynth.graph.objects import Json, Ref, Resource
 
 PAGE_SIZE = 500

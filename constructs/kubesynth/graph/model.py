@@ -104,9 +104,11 @@ class Graph:
             name = name.rpartition("-")[0]
         return None
 
-    def dependents(self, name: str, *, direct_only: bool = False) -> set[Ref]:
-        """The workloads that wait for the target `name`, and those that wait for them."""
-        direct = {
+    def dependents(
+        self, name: str, *, direct_only: bool = False, also: Collection[Ref] = ()
+    ) -> set[Ref]:
+        """What waits for the target `name` or is in `also`, and what waits for those in turn."""
+        direct = {*also} | {
             ref
             for ref, dependencies in self.dependencies.items()
             if any(dependency.passes_through(name) for dependency in dependencies)

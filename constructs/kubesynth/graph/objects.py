@@ -22,6 +22,9 @@ class Ref(NamedTuple):
         place = f"{self.namespace}/" if self.namespace else ""
         return one_line(f"{self.kind} {place}{self.name}")
 
+    def as_json(self) -> Json:
+        return {"kind": self.kind, "namespace": self.namespace, "name": self.name}
+
 
 @dataclass(frozen=True)
 class Resource:

@@ -8,16 +8,17 @@ from kubesynth.graph.checks import check
 from kubesynth.graph.clients import patches
 from kubesynth.graph.clients.suggestions import Advice, Candidate, advise
 from kubesynth.graph.drawing import as_mermaid, as_tree, is_too_large
-from kubesynth.graph.findings import NOT_INSPECTED, Finding, note
+from kubesynth.graph.findings import NOT_INSPECTED, NOTE, Finding, note
 from kubesynth.graph.injection import check_injection, policy_without_urls
 from kubesynth.graph.manifests import Manifests
-from kubesynth.graph.model import Graph
-from kubesynth.graph.render import as_json
+from kubesynth.graph.model import Dependency, Graph
+from kubesynth.graph.objects import Json
 from kubesynth.graph.repository.stand_ins import with_stand_ins
 from kubesynth.graph.services import DEFAULT_CLUSTER_DOMAIN
-from kubesynth.graph.view import find_subject, select
+from kubesynth.graph.view import View, find_subject, select
 
 _ORDER = ("note", "warning", "error")
+JSON_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Report:
 
     def as_json(self) -> str:
         advice = patches.as_json_fields(self._advice, self._context) if self._advice else {}
-        return json.dumps(as_json(self._view, self.findings) | advice, indent=2)
+        return json.dumps(_as_json(self._view, self.findings) | advice, indent=2)
 
     def as_mermaid(self) -> str:
         suggested = [
@@ -105,3 +106,41 @@ def _failing_if_blind(found: list[Finding], graph: Graph) -> list[Finding]:
         note("no workload was inspected, so what was skipped is an error"),
         *(replace(each, is_certain=True) if each.code == NOT_INSPECTED else each for each in found),
     ]
+
+
+def _as_json(view: View, findings: list[Finding]) -> Json:
+    graph = view.graph
+    return {
+        "version": JSON_VERSION,
+        "workloads": [
+            {**ref.as_json(), "waitsFor": [_describe(each) for each in graph.dependencies[ref]]}
+            for ref in view.dependencies
+            if graph.dependencies[ref] or graph.waiters[ref]
+        ],
+        "findings": [
+            {
+                "severity": finding.severity,
+                "code": finding.code,
+                "object": finding.subject.as_json(),
+                "location": finding.location or None,
+                "message": finding.message,
+            }
+            for finding in findings
+            if finding.code != NOTE
+        ],
+    }
+
+
+def _describe(dependency: Dependency) -> Json:
+    target = dependency.route[-1]
+    unresolved = "unknown" if target.in_cluster else "external"
+    return {
+        "host": dependency.endpoint.host,
+        "port": dependency.endpoint.port,
+        "scheme": dependency.entry.scheme,
+        "path": dependency.entry.path or None,
+        "type": "service" if dependency.service else unresolved,
+        "target": target.name,
+        "via": [alias.name for alias in dependency.route[:-1]],
+        "workloads": [provider.as_json() for provider in dependency.providers],
+    }

@@ -9,7 +9,7 @@ from kubesynth.graph.findings import NOT_INSPECTED, Finding
 from kubesynth.graph.model import Dependency, Graph, Link
 from kubesynth.graph.objects import Ref
 from kubesynth.graph.ordering import reachable
-from kubesynth.graph.spelling import suggest
+from kubesynth.graph.services import suggest
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from kubesynth.graph.checks import other_cluster_domain, stray_annotations
 from kubesynth.graph.clients.scan import suspected_clients
 from kubesynth.graph.model import Graph
 from kubesynth.graph.objects import Json, Ref
-from kubesynth.graph.render import identify
 from kubesynth.graph.workloads import Workload
 from kubesynth.maintenance.record import HOLDABLE_KINDS, size
 from kubesynth.maintenance.wording import listed
@@ -33,7 +32,7 @@ class Client:
         return f"Still running: {self.ref} ({doubt}{'; '.join(self.reasons)})"
 
     def as_json(self) -> Json:
-        return identify(self.ref) | {"suspected": self.suspected, "reasons": self.reasons}
+        return self.ref.as_json() | {"suspected": self.suspected, "reasons": self.reasons}
 
 
 def undeclared_clients(graph: Graph, service: str) -> dict[Ref, Client]:

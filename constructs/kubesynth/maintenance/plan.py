@@ -4,10 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
-from kubesynth.graph.model import Graph
-from kubesynth.graph.objects import Json, Ref, Resource
-from kubesynth.graph.render import identify
-from kubesynth.maintenance.record import HOLDABLE_KINDS
+from kubesynth.graph.objects import Json, Ref
 
 
 @dataclass(frozen=True)
@@ -59,9 +56,9 @@ class Plan:
     def as_json(self) -> Json:
         steps = [
             {
-                **identify(ref),
+                **ref.as_json(),
                 "stage": stage,
-                "after": [identify(earlier) for earlier in self.after[ref]],
+                "after": [earlier.as_json() for earlier in self.after[ref]],
                 "services": (step := self.steps[ref]).services,
                 "from": step.sizes[0],
                 "to": step.sizes[1],
@@ -72,16 +69,7 @@ class Plan:
         ]
         return {
             "steps": steps,
-            "controllers": [identify(r) | {"action": t} for r, t in self.controllers.items()],
-            "refusals": [identify(r) | {"reason": t} for r, t in self.refusals.items()],
+            "controllers": [r.as_json() | {"action": t} for r, t in self.controllers.items()],
+            "refusals": [r.as_json() | {"reason": t} for r, t in self.refusals.items()],
             "warnings": self.warnings,
         }
-
-
-def holdable(graph: Graph) -> dict[Ref, Resource]:
-    """Leaves out look-alikes known only from their pods, such as another API's StatefulSet."""
-    return {
-        ref: workload.resource
-        for ref, workload in graph.workloads.items()
-        if workload.resource.kind in HOLDABLE_KINDS
-    }

@@ -10,18 +10,15 @@ from typing import NamedTuple, TextIO
 
 from kubesynth.errors import KubesynthError, OperationError
 from kubesynth.graph.cluster import Cluster
-from kubesynth.graph.kubeconfig import load_connection
+from kubesynth.graph.connection.transport import load_connection
 from kubesynth.graph.objects import Json, Ref
 from kubesynth.maintenance.diagnosis import Diagnosis
-from kubesynth.maintenance.goals import Goal
-from kubesynth.maintenance.holds import held_services
 from kubesynth.maintenance.plan import Plan
-from kubesynth.maintenance.progress import show_progress
-from kubesynth.maintenance.runner import Runner
+from kubesynth.maintenance.runner import Goal, Runner
 from kubesynth.maintenance.store import Change
 from kubesynth.maintenance.target import Target, resolve_services
-from kubesynth.maintenance.view import read_view
-from kubesynth.maintenance.wording import say, wrapping_errors
+from kubesynth.maintenance.view import held_services, read_view
+from kubesynth.maintenance.wording import say, show_progress, wrapping_errors
 
 JSON_VERSION = 1
 RESUME = "Saved counts are kept in the cluster. Run the same command again to go on"

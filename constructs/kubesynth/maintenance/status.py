@@ -5,21 +5,21 @@ from collections.abc import Iterable, Sequence
 
 from kubesynth.errors import OperationError
 from kubesynth.graph.cluster import Cluster
-from kubesynth.graph.kubeconfig import load_connection
+from kubesynth.graph.connection.transport import load_connection
 from kubesynth.graph.objects import Json
-from kubesynth.graph.render import identify
 from kubesynth.maintenance.clients import Client, require_quiet, running_clients
-from kubesynth.maintenance.controllers.rivals import find_rivals, may_start_again
-from kubesynth.maintenance.holds import (
+from kubesynth.maintenance.controllers import find_rivals, may_start_again
+from kubesynth.maintenance.record import may_be_held_for
+from kubesynth.maintenance.target import Target, resolve_services, select
+from kubesynth.maintenance.view import (
     Hold,
+    View,
     controller_holds,
     doubt_of_holds,
     held_services,
+    read_view,
     workload_holds,
 )
-from kubesynth.maintenance.record import may_be_held_for
-from kubesynth.maintenance.target import Target, resolve_services, select
-from kubesynth.maintenance.view import View, read_view
 from kubesynth.maintenance.wording import joined, say, wrapping_errors
 
 JSON_VERSION = 1
@@ -107,4 +107,4 @@ def _as_table(holds: list[Hold]) -> str:
 
 def _as_json(hold: Hold) -> Json:
     record = hold.record and hold.record.model_dump(by_alias=True, exclude_none=True)
-    return identify(hold.ref) | {"state": hold.state, "detail": hold.detail, "record": record}
+    return hold.ref.as_json() | {"state": hold.state, "detail": hold.detail, "record": record}

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from kubesynth.errors import InputError
+from kubesynth.graph.api_kinds import API_KINDS
 from kubesynth.graph.cluster import Cluster
 from kubesynth.graph.model import Graph
 from kubesynth.graph.objects import Ref
-from kubesynth.graph.spelling import suggest
+from kubesynth.graph.services import suggest
 from kubesynth.maintenance.clients import undeclared_clients
 from kubesynth.maintenance.wording import caution
 from kubesynth.wait_for.grammar import MalformedAnnotation, may_hold_login, parse_annotation
 
 _KUBECTL_PREFIX = re.compile(r"^(svc|services?)/")
 _PORT = re.compile(r":\d+$")
-_SHORT_KINDS = {"Deployment": "deploy", "StatefulSet": "sts", "DaemonSet": "ds", "CronJob": "cj"}
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,8 @@ def select(graph: Graph, patterns: Iterable[str], flag: str) -> frozenset[Ref]:
 
 
 def _matches(ref: Ref, parts: list[str]) -> bool:
-    kinds = {ref.kind.lower(), f"{ref.kind.lower()}s", _SHORT_KINDS.get(ref.kind, ref.kind)}
+    short = API_KINDS[ref.kind].short_name if ref.kind in API_KINDS else ""
+    kinds = {ref.kind.lower(), f"{ref.kind.lower()}s", short or ref.kind}
     spellings = [[ref.name], [ref.namespace, ref.name]]
     spellings += [[kind, *rest] for kind in kinds for rest in spellings]
     return any(len(each) == len(parts) and all(map(fnmatchcase, each, parts)) for each in spellings)

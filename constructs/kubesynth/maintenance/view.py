@@ -1,14 +1,26 @@
-"""The cluster as one reading shows it."""
+"""The cluster as one reading shows it, and the state of each object that is held there."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from kubesynth.graph.cluster import GRAPH_KINDS, Cluster, Listing, resources_of
 from kubesynth.graph.findings import some_of
 from kubesynth.graph.live import read_config_maps, read_whole_pods
 from kubesynth.graph.model import Graph
-from kubesynth.maintenance.controllers.finding import Controllers
-from kubesynth.maintenance.controllers.switches import SWITCHES
-from kubesynth.maintenance.store import Store, read_store
+from kubesynth.graph.objects import Ref, Resource
+from kubesynth.graph.workloads import Workload
+from kubesynth.maintenance.controllers import Controllers
+from kubesynth.maintenance.pauses import SWITCHES, PauseRecord, read_pause, to_pause, under_way
+from kubesynth.maintenance.record import (
+    HOLDABLE_KINDS,
+    Record,
+    UnreadableRecord,
+    describe_size,
+    read_record,
+    size,
+)
+from kubesynth.maintenance.store import COPY, Store, read_store
+from kubesynth.maintenance.wording import caution, counted
 
 
 @dataclass(frozen=True)
@@ -45,3 +57,98 @@ def read_view(cluster: Cluster, cluster_domain: str, *, find_clients: bool) -> V
         resources += config_maps
     graph = Graph(resources, cluster_domain)
     return View(graph, controllers, cluster.context, listings, unscanned, store)
+
+
+@dataclass(frozen=True)
+class Hold:
+    """`record` is None if it can't be read."""
+
+    ref: Ref
+    record: Record | PauseRecord | None
+    state: str
+    detail: str = ""
+    saved: str = "?"
+
+    @property
+    def services(self) -> list[str]:
+        if isinstance(self.record, Record):
+            return self.record.services
+        return self.record.held_for if self.record else []
+
+    @property
+    def is_held(self) -> bool:
+        return bool(self.record and self.record.held_for)
+
+    @property
+    def is_broken(self) -> bool:
+        """Whether it is held and yet at work."""
+        return self.state in ("running", "stopping", "resumed", "syncing")
+
+
+def holdable(graph: Graph) -> dict[Ref, Resource]:
+    """Leaves out look-alikes known only from their pods, such as another API's StatefulSet."""
+    return {
+        ref: workload.resource
+        for ref, workload in graph.workloads.items()
+        if workload.resource.kind in HOLDABLE_KINDS
+    }
+
+
+def workload_holds(view: View) -> Iterator[Hold]:
+    for ref, resource in holdable(view.graph).items():
+        try:
+            if record := read_record(resource):
+                saved = describe_size(resource, record.saved_size)
+                yield Hold(ref, record, *_state(view.graph.workloads[ref], record), saved)
+        except UnreadableRecord as error:
+            yield Hold(ref, None, "unreadable", str(error))
+
+
+def controller_holds(view: View) -> Iterator[Hold]:
+    for ref, resource in sorted(view.controllers.with_records.items()):
+        try:
+            yield Hold(ref, read_pause(resource), *_pause_state(resource), saved="-")
+        except UnreadableRecord as error:
+            yield Hold(ref, None, "unreadable", str(error))
+
+
+def held_services(view: View) -> set[str]:
+    holds = (*workload_holds(view), *controller_holds(view))
+    return {name for hold in holds for name in hold.services}.union(*view.store.absent.values())
+
+
+def doubt_of_holds(view: View, named: Collection[str]) -> str | None:
+    """Why more may be held than `view` shows. With no service `named`, that is for any service.
+
+    Up to 0.2, shutdown made no Leases, so for its holds a warning is enough.
+    """
+    if not view.store.unread:
+        return None
+    doubt = (
+        f"{view.store.unread}, so a hold whose annotation a rewrite has removed goes unseen, and "
+        "no Lease is deleted"
+    )
+    holds = [hold for hold in workload_holds(view) if any(n in named for n in hold.services)]
+    is_copied = any(COPY in view.graph.workloads[hold.ref].resource.annotations for hold in holds)
+    if named and not is_copied and {*named} <= {name for hold in holds for name in hold.services}:
+        caution(f"{doubt}; the holds found are from a release that made none")
+        return None
+    return f"{doubt}; run this again as a user who has the rights on leases"
+
+
+def _pause_state(resource: Resource) -> tuple[str, str]:
+    if to_pause(resource):
+        return "resumed", "someone ended its pause"
+    return ("syncing", work) if (work := under_way(resource)) else ("paused", "")
+
+
+def _state(workload: Workload, record: Record) -> tuple[str, str]:
+    resource = workload.resource
+    if record.starting_for:
+        ready = f"{resource.status.get('readyReplicas', 0)}/{size(resource)} ready"
+        return "starting", f"{ready}; run startup again to finish"
+    if size(resource):
+        return "running", f"started while held (now: {describe_size(resource, size(resource))})"
+    if workload.pods:
+        return "stopping", f"{counted(len(workload.pods), 'pod')} left"
+    return "stopped", ""

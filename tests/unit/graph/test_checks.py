@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from kubesynth.graph.checks import check
 from kubesynth.graph.ordering import GrowingGraph, components, cycles, prerequisites, reachable
-from kubesynth.graph.spelling import suggest
+from kubesynth.graph.services import suggest
 from kubesynth.wait_for.grammar import ANNOTATION, TIMEOUT_ANNOTATION
 from tests.support.graph_objects import graph_of, service, workload
 
@@ -214,7 +214,7 @@ def test_a_near_name_is_found_among_many(typed):
 def test_a_missing_service_is_compared_with_few_others(monkeypatch):
     compared = []
     monkeypatch.setattr(
-        "kubesynth.graph.spelling.get_close_matches", lambda _, known, **__: compared.extend(known)
+        "kubesynth.graph.services.get_close_matches", lambda _, known, **__: compared.extend(known)
     )
     findings(*served(**{f"w{n}": f"gone{n}:80" for n in range(300)}))
     assert 0 < len(compared) <= 8 * 300

@@ -1,7 +1,7 @@
 import pytest
 
 from kubesynth.graph.objects import Resource
-from kubesynth.maintenance.controllers.pause_record import pause, resume
+from kubesynth.maintenance.pauses import pause, resume
 from kubesynth.maintenance.record import RECORD, UnreadableRecord
 from tests.support import ROOT
 from tests.support.controller_objects import (

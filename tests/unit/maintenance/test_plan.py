@@ -2,8 +2,8 @@ import pytest
 
 from kubesynth.errors import InputError
 from kubesynth.maintenance.record import RECORD
-from kubesynth.maintenance.shutdown.planning import Choices, plan_shutdown
-from kubesynth.maintenance.startup.planning import plan_startup
+from kubesynth.maintenance.shutdown import Choices, plan_shutdown
+from kubesynth.maintenance.startup import plan_startup
 from kubesynth.maintenance.target import parse_host, select
 from kubesynth.wait_for.grammar import ANNOTATION
 from tests.support import run_cli

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from kubesynth.graph.clients.suggestions import Advice, Candidate, Suggestion
 from kubesynth.graph.objects import Json, Resource, StandIn, one_line
-from kubesynth.graph.render import identify
 from kubesynth.wait_for.grammar import ANNOTATION
 
 _NEVER_CHANGED = ("Job", "Pod")
@@ -75,7 +74,7 @@ def as_json_fields(advice: Advice, context: str | None) -> Json:
     return {
         "suggestions": [
             {
-                **identify(each.workload.ref),
+                **each.workload.ref.as_json(),
                 "annotation": each.annotation,
                 "added": [wait.entry for wait in each.waits],
                 "evidence": list(_evidence(each.waits)),
@@ -88,7 +87,7 @@ def as_json_fields(advice: Advice, context: str | None) -> Json:
         ],
         "declined": [
             {
-                **identify(each.waiter),
+                **each.waiter.as_json(),
                 "target": each.target,
                 "reason": each.objection,
                 "evidence": each.places,

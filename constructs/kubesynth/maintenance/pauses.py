@@ -1,10 +1,14 @@
-"""For each kind of controller object, the fields that keep it still."""
+"""The fields that keep Argo CD, Flux and KEDA still, and the record that a paused object has."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
 
+from pydantic import Field, ValidationError
+
+from kubesynth.core.trees import dig
 from kubesynth.graph.objects import Json, Resource
-from kubesynth.maintenance.record import RECORD
+from kubesynth.maintenance.record import RECORD, Stored, timestamp, unreadable
 
 FieldPath = tuple[str, ...]
 # Values by their place. None stands for a field that is absent.
@@ -102,10 +106,6 @@ def under_way(resource: Resource) -> str | None:
     return None
 
 
-def value_at(resource: Resource, path: FieldPath) -> object:
-    return resource.mapping(*path[:-1]).get(path[-1])
-
-
 def as_patch(settings: Settings) -> Json:
     patch: Json = {}
     for (*parents, key), value in settings.items():
@@ -114,3 +114,82 @@ def as_patch(settings: Settings) -> Json:
             place = place.setdefault(parent, {})
         place[key] = value
     return patch
+
+
+class ChangedField(Stored):
+    path: FieldPath
+    before: Any
+    during: Any
+
+
+class PauseRecord(Stored):
+    """As with a count, one patch sets it and the pause. A pause with no record is the user's."""
+
+    version: Literal[2]
+    held_for: list[str] = Field(alias="heldFor", min_length=1)
+    since: str
+    fields: list[ChangedField]
+
+
+def read_pause(resource: Resource) -> PauseRecord | None:
+    text = resource.annotations.get(RECORD)
+    if text is None:
+        return None
+    with suppress(ValidationError):
+        record = PauseRecord.model_validate_json(text)
+        if all(field.path in PAUSE_PATHS for field in record.fields):
+            return record
+    raise unreadable(text, "resume it")
+
+
+def changed_fields(resource: Resource) -> list[ChangedField]:
+    """Those that kubesynth has changed, and those that a pause would change now."""
+    record = read_pause(resource)
+    fields = {field.path: field for field in (record.fields if record else [])}
+    for path, value in to_pause(resource).items():
+        fields[path] = ChangedField(path=path, before=dig(resource.data, *path), during=value)
+    return list(fields.values())
+
+
+def pause(resource: Resource, services: Collection[str]) -> Json | None:
+    """The patch that pauses it for `services`. None if that is done, or the user has paused it."""
+    record, fields = read_pause(resource), changed_fields(resource)
+    if not fields:
+        return None
+    held = PauseRecord(
+        version=2,
+        heldFor=sorted({*services, *(record.held_for if record else ())}),
+        since=record.since if record else timestamp(),
+        fields=fields,
+    )
+    settings = to_pause(resource)
+    return _patch(held, settings) if settings or held != record else None
+
+
+def remaining_holds(
+    record: PauseRecord, services: Collection[str], needed_for: Collection[str]
+) -> list[str]:
+    """`needed_for` are the services for which its workloads stay held."""
+    return sorted({*record.held_for} - {*services} | {*needed_for})
+
+
+def resume(
+    resource: Resource, services: Collection[str], needed_for: Collection[str] = ()
+) -> Json | None:
+    """The patch that drops the holds for `services`. Dropping the last one ends the pause."""
+    record = read_pause(resource)
+    if record is None or set(services).isdisjoint(record.held_for):
+        return None
+    if holds := remaining_holds(record, services, needed_for):
+        kept = record.model_copy(update={"held_for": holds})
+        return None if kept == record else _patch(kept, {})
+    # A field that someone has set since then stays theirs.
+    untouched = [
+        field for field in record.fields if dig(resource.data, *field.path) == field.during
+    ]
+    return _patch(None, {field.path: field.before for field in untouched})
+
+
+def _patch(record: PauseRecord | None, settings: Settings) -> Json:
+    text = record and record.model_dump_json(by_alias=True)
+    return as_patch(settings | {("metadata", "annotations", RECORD): text})

@@ -1,31 +1,37 @@
-"""Decides what a shutdown stops and pauses, what it refuses, and what it leaves running."""
+"""`kubesynth maintenance shutdown`: what it stops, pauses or refuses, and doing so."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
+from kubesynth.errors import OperationError
 from kubesynth.graph.checks import describe_cycle
 from kubesynth.graph.clients.scan import Scan
 from kubesynth.graph.findings import some_of
 from kubesynth.graph.model import Graph
 from kubesynth.graph.objects import Json, Ref, Resource
-from kubesynth.graph.ordering import prerequisites, reachable
+from kubesynth.graph.ordering import prerequisites
 from kubesynth.maintenance import record
 from kubesynth.maintenance.clients import (
     Client,
+    require_quiet,
     running_clients,
     undeclared_clients,
     why_unstoppable,
 )
-from kubesynth.maintenance.controllers.pause_record import pause, read_pause
-from kubesynth.maintenance.controllers.rivals import Rival, find_rivals
-from kubesynth.maintenance.controllers.switches import SWITCHES, to_pause
+from kubesynth.maintenance.controllers import Rival, find_rivals, may_start_again
 from kubesynth.maintenance.losses import halted_rollout, losses
-from kubesynth.maintenance.plan import Plan, Step, holdable
+from kubesynth.maintenance.pauses import SWITCHES, pause, read_pause, to_pause
+from kubesynth.maintenance.plan import Plan, Step
+from kubesynth.maintenance.record import hold
+from kubesynth.maintenance.runner import Stopped
+from kubesynth.maintenance.session import RESUME, Request, Session, open_session
 from kubesynth.maintenance.store import cannot_copy
-from kubesynth.maintenance.view import View
-from kubesynth.maintenance.wording import joined
+from kubesynth.maintenance.target import select
+from kubesynth.maintenance.view import View, holdable
+from kubesynth.maintenance.wording import caution, counted, joined, listed, say
 
 
 @dataclass(frozen=True)
@@ -103,9 +109,8 @@ def _dependents(graph: Graph, services: Sequence[str], choices: Choices) -> dict
     """Each dependent, with those of `services` that it needs."""
     needs = defaultdict(list)
     for service in services:
-        found = graph.dependents(service, direct_only=choices.direct_only)
-        if choices.include_suspected:
-            found |= _suspects_and_their_dependents(graph, service, choices)
+        suspects = undeclared_clients(graph, service) if choices.include_suspected else {}
+        found = graph.dependents(service, direct_only=choices.direct_only, also=suspects)
         # A rewrite may have taken the wait from one that is held.
         found |= {r for r, each in holdable(graph).items() if _is_held_for(each, service)}
         for ref in found:
@@ -118,14 +123,6 @@ def _is_held_for(resource: Resource, service: str) -> bool:
         found = record.read_record(resource)
         return found is not None and service in found.held_for
     return record.may_be_held_for(resource, [service])
-
-
-def _suspects_and_their_dependents(graph: Graph, service: str, choices: Choices) -> set[Ref]:
-    suspects = set(undeclared_clients(graph, service))
-    if choices.direct_only:
-        return suspects
-    servers = graph.resolver.servers(service)
-    return reachable(suspects, lambda ref: (w for w in graph.waiters[ref] if w not in servers))
 
 
 def _plan_pauses(
@@ -199,3 +196,119 @@ def _blind_spots(view: View, named: Collection[Ref]) -> Iterator[str]:
         )
     if why := view.controllers.unread.get("HorizontalPodAutoscaler"):
         yield f"an autoscaler that would undo this goes unnamed, since {why}"
+
+
+def shut_down(request: Request, choices: Choices, *, strict: bool, accept: Sequence[str]) -> None:
+    with open_session(request, "shutdown") as session:
+        excluded = select(session.view.graph, request.exclude, "--exclude")
+        accepted = select(session.view.graph, accept, "--accept") | excluded
+        plan = plan_shutdown(session.view, session.services, choices, excluded)
+        session.adopt(plan)
+        _show(plan, joined(session.services))
+        if plan.refusals:
+            raise OperationError(listed("Nothing was changed:", plan.refusals))
+        if session.will_ask(plan):
+            say(*map(str, plan.clients))
+        if plan.is_empty:
+            say(_why_idle(session))
+        elif session.agreed(plan):
+            _stop(session, plan, choices, excluded)
+            plan = _confirm(session, plan, choices, excluded)
+        say(*(f"Not checked: {gap}" for gap in session.view.scan_gaps))
+        say(*may_start_again(plan.rivals), *map(str, plan.clients))
+        if strict:
+            reasons = {ref: "may be started again" for refs in plan.rivals.values() for ref in refs}
+            require_quiet(reasons | {each.ref: "still running" for each in plan.clients}, accepted)
+
+
+def _show(plan: ShutdownPlan, services: str) -> None:
+    if not plan.is_empty:
+        title = f"Shut down the dependents of {services}:"
+        say(title, *plan.controller_lines("First"), *plan.step_lines())
+    for rival, refs in plan.rivals.items():
+        caution(_describe_rival(rival, refs))
+    for warning in plan.warnings:
+        caution(warning)
+
+
+def _why_idle(session: Session) -> str:
+    services = session.services
+    if any(session.view.graph.dependents(service) for service in services):
+        return f"Nothing to stop for {joined(services)}."
+    return f"No dependents: nothing waits for {joined(services)}."
+
+
+def _stop(
+    session: Session, plan: ShutdownPlan, choices: Choices, excluded: Collection[Ref]
+) -> None:
+    if refusals := session.view.store.refusals(session.cluster, [*plan.pauses, *plan.steps]):
+        raise OperationError(listed("Nothing was changed:", refusals))
+    pauses = {ref: partial(_pause, services=services) for ref, services in plan.pauses.items()}
+    _require_none(session.switch(pauses, plan), plan)
+    threats = plan.threats
+    if any(ref.kind == "StatefulSet" for ref in plan.steps):
+        # A sync may have begun, or a pause ended, since the plan was made.
+        session.read_again()
+        now = plan_shutdown(session.view, session.services, choices, excluded)
+        _require_none(now.refusals | _unpaused(session, now), plan)
+        threats = now.threats
+    goal = Stopped(plan.steps, choices.allow_rollouts, threats)
+    _require_none(session.run(plan, goal).reasons, plan)
+
+
+def _pause(resource: Resource, services: Collection[str]) -> Json:
+    return pause(resource, services) or {}
+
+
+def _unpaused(session: Session, now: ShutdownPlan) -> dict[Ref, str]:
+    return {
+        ref: "resumed or made during the shutdown"
+        for ref, services in now.pauses.items()
+        if pause(session.view.controllers.objects[ref], services)
+    }
+
+
+def _confirm(
+    session: Session, done: ShutdownPlan, choices: Choices, excluded: Collection[Ref]
+) -> ShutdownPlan:
+    """Looks again: one may have come back, or been deployed, while the others stopped."""
+    session.read_again()
+    view = session.view
+    now = plan_shutdown(view, session.services, choices, excluded)
+    session.report |= {key: now.as_json()[key] for key in ("rivals", "stillRunning")}
+    uncopied = {
+        ref: "its Lease was deleted during the shutdown"
+        for ref in (*now.pauses, *now.steps)
+        if ref not in view.store.leases
+    }
+    started = {
+        ref: "started or deployed during the shutdown"
+        for ref, step in now.steps.items()
+        if (workload := view.graph.workloads[ref]).pods or hold(workload.resource, step.services)
+    }
+    _require_none(uncopied | now.refusals | _unpaused(session, now) | started, now)
+    say(f"Shutdown done: {counted(len(done.steps), 'workload')} held and stopped.")
+    return now
+
+
+def _require_none(failures: dict[Ref, str], plan: ShutdownPlan) -> None:
+    if failures:
+        say(*map(str, plan.clients))
+        problem = listed("Shutdown is not complete:", failures)
+        raise OperationError(f"{problem}\n{RESUME}, or startup to go back.")
+
+
+def _describe_rival(rival: Rival, refs: list[Ref]) -> str:
+    workloads = some_of(list(map(str, refs)))
+    text = f"{rival.name}: {rival.product} may start {workloads} again; {rival.advice}"
+    if not rival.pause_command:
+        return text
+    return "\n".join(
+        [
+            text,
+            "  To pause it:",
+            f"    {rival.pause_command}",
+            "  To resume it after startup:",
+            f"    {rival.resume_command}",
+        ]
+    )

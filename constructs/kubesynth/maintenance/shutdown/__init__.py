@@ -1,1 +1,0 @@
-"""Stops the dependents of services."""

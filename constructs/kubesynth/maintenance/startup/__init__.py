@@ -1,1 +1,0 @@
-"""Brings back what a shutdown holds."""
