@@ -1,6 +1,6 @@
 """Looks into, and merges, data that may hold anything, such as a chart's values."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Final
 
 from kubesynth.errors import OptionPath
@@ -69,9 +69,10 @@ def merged(values: Any, more: Any) -> Any:
     return {**values, **{key: merged(values.get(key), item) for key, item in more.items()}}
 
 
-def under(path: str, values: Mapping[str, Any]) -> dict[str, Any]:
-    """The values at a dotted path, which may be empty. No values give no keys."""
+def under(path: str | Sequence[str], values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values at a path, dotted or key by key, which may be empty. No values give no keys."""
     nested = dict(values)
-    for key in reversed(path.split(".")) if path and values else ():
+    keys = path.split(".") if isinstance(path, str) else path
+    for key in reversed(keys) if path and values else ():
         nested = {key: nested}
     return nested

@@ -6,8 +6,7 @@ from constructs import Construct
 from kubesynth.core.file_names import name_problem
 from kubesynth.core.tokens import is_token
 from kubesynth.errors import InputError, Problem
-from kubesynth.kubernetes.manifest import dump_manifests
-from kubesynth.kubernetes.objects import TOKEN_IN_MANIFEST
+from kubesynth.kubernetes.manifest import TOKEN_IN_MANIFEST, dump_manifests
 from kubesynth.output.files import (
     GITIGNORE,
     IGNORE_SECRETS,

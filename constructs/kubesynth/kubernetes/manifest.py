@@ -8,6 +8,11 @@ import yaml
 
 Manifest = dict[str, Any]
 
+TOKEN_IN_MANIFEST = (
+    "holds a Terraform token, which only Terraform can resolve; "
+    'give a fixed value, or set deliver to "terraform"'
+)
+
 
 # YAML 1.1, 1.2 and Go each take other bare words for numbers, booleans and operators.
 _SAFE_BARE = re.compile(r"(?:[A-Za-z/]|--?[A-Za-z])[ -~]*")

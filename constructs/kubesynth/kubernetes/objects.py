@@ -14,14 +14,9 @@ from kubesynth.core.children import strict
 from kubesynth.core.component import project_of
 from kubesynth.core.tokens import is_token
 from kubesynth.errors import InputError
-from kubesynth.kubernetes.manifest import dump_manifests
+from kubesynth.kubernetes.manifest import TOKEN_IN_MANIFEST, dump_manifests
 from kubesynth.output.files import SECRET_SUFFIX, OutputFile
 from kubesynth.output.replacing import Change, apply_changes, signals_held
-
-TOKEN_IN_MANIFEST = (
-    "holds a Terraform token, which only Terraform can resolve; "
-    'give a fixed value, or set deliver to "terraform"'
-)
 
 
 def api_object(

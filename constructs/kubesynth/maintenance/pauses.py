@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import reduce
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, ValidationError
 
-from kubesynth.core.trees import dig
+from kubesynth.core.trees import dig, merged, under
 from kubesynth.graph.objects import Json, Resource
 from kubesynth.maintenance.record import RECORD, Stored, timestamp, unreadable
 
@@ -107,13 +108,7 @@ def under_way(resource: Resource) -> str | None:
 
 
 def as_patch(settings: Settings) -> Json:
-    patch: Json = {}
-    for (*parents, key), value in settings.items():
-        place = patch
-        for parent in parents:
-            place = place.setdefault(parent, {})
-        place[key] = value
-    return patch
+    return reduce(merged, (under(path[:-1], {path[-1]: v}) for path, v in settings.items()), {})
 
 
 class ChangedField(Stored):

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from kubesynth.core.trees import under
 from kubesynth.graph.clients.suggestions import Advice, Candidate, Suggestion
 from kubesynth.graph.objects import Json, Resource, StandIn, one_line
 from kubesynth.wait_for.grammar import ANNOTATION
@@ -120,9 +121,7 @@ def _patch(suggestion: Suggestion) -> _Patch:
         )
     elif target.controller:
         remark = f"{target.controller} owns it, and may undo the patch."
-    change: Json = {ANNOTATION: suggestion.annotation}
-    for key in reversed(path):
-        change = {key: change}
+    change = under(path, {ANNOTATION: suggestion.annotation})
     return _Patch(target, change if path else {}, remark)
 
 
