@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from kubesynth.aws.cluster.access_options import PolicyAssociation as PolicyAssociation
     from kubesynth.aws.cluster.addon_options import EksAddonOptions as EksAddonOptions
     from kubesynth.aws.cluster.eks import Eks as Eks
-    from kubesynth.aws.iam.deployment_role import DeploymentRole as DeploymentRole
+    from kubesynth.aws.iam.roles import DeploymentRole as DeploymentRole
     from kubesynth.aws.logs.log_storage import LogStorageStack as LogStorageStack
     from kubesynth.aws.logs.log_storage import LogTables as LogTables
     from kubesynth.aws.logs.log_storage_options import LogStorageOptions as LogStorageOptions

@@ -1,13 +1,13 @@
 """What an add-on is: something that a stack installs on its cluster, besides the agent."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from constructs import Construct
 
 from kubesynth.addons.helm import add_release
-from kubesynth.addons.spec import DiffRules, HelmRelease
-from kubesynth.core.component import check_place, placed_by_user, refuse
+from kubesynth.addons.spec import AddOnSpec, DiffRules, HelmRelease
+from kubesynth.core.component import check_place, refuse
 from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.cluster import DNS, NODES, TargetCluster
 from kubesynth.terraform.core import TerraformResource
@@ -16,8 +16,6 @@ from kubesynth.terraform.part import Part
 
 if TYPE_CHECKING:
     from kubesynth.terraform.resource_types.helm_release import Release
-
-T = TypeVar("T")
 
 
 class AddOn(Part):
@@ -34,15 +32,20 @@ class AddOn(Part):
     # The agent starts once this is ready, and is removed before it.
     precedes_agent = False
     diff_rules: DiffRules | None = None
-    # Released as a part of its own. `diff` knows its rules by its chart, and one that an app
-    # constructs follows its `depends_on` alone.
-    _predates_contract = False
+    # A built-in add-on takes the members above from this. `diff` knows its rules by its chart.
+    _spec: ClassVar[AddOnSpec]
 
     release: "Release | None"
     # What `needs` and `depends_on` come to. The add-on's own resources in the cluster wait for it.
     prerequisites: list[TerraformResource]
     # Once these exist, the add-on works.
     ready: list[TerraformResource]
+
+    def __init_subclass__(cls) -> None:
+        if spec := vars(cls).get("_spec"):
+            own = [record.chart.name for record in spec.charts]
+            cls.conflicts = tuple(name for name in spec.conflicts if name not in own)
+            cls.provides, cls.precedes_agent = tuple(spec.provides), spec.precedes_agent
 
     def __init__(
         self, scope: Construct, id: str, *, depends_on: Sequence[TerraformResource] = ()
@@ -77,8 +80,7 @@ class AddOn(Part):
 
     def _install(self, depends_on: Sequence[TerraformResource]) -> None:
         cluster = TargetCluster.of(self.stack)
-        ordered_by_hand = self._predates_contract and placed_by_user(self)
-        needed = [] if ordered_by_hand else cluster.resources_for(self.needs)
+        needed = cluster.resources_for(self.needs)
         self.prerequisites = [*(r for r in needed if r not in depends_on), *depends_on]
         try:
             chart = self._add_resources()
@@ -86,10 +88,7 @@ class AddOn(Part):
             refuse(self, error.problems)
             return
         names = [*self.provides, *([chart.chart.rpartition("/")[2]] if chart else [])]
-        mistakes = list(self._clashes(cluster, names))
-        if not ordered_by_hand:
-            mistakes += self._misfits(cluster, chart)
-        if mistakes:
+        if mistakes := [*self._clashes(cluster, names), *self._misfits(cluster, chart)]:
             refuse(self, [Problem((), mistake) for mistake in mistakes])
 
         Guard.of(self.stack).start_after(self.ready)
@@ -99,7 +98,7 @@ class AddOn(Part):
         cluster.objectors |= dict.fromkeys(self.conflicts, self.address_name)
         if chart:
             cluster.releases[chart.namespace, chart.name] = self.address_name
-        if self.precedes_agent and not ordered_by_hand:
+        if self.precedes_agent:
             cluster.start_agent_after(self.ready)
 
     def _add_resources(self) -> HelmRelease | None:
@@ -112,7 +111,7 @@ class AddOn(Part):
         if chart:
             after = first + self.prerequisites or None
             self.release = add_release(self, chart, depends_on=after, **self._release_arguments())
-            if self.diff_rules and not self._predates_contract:
+            if self.diff_rules:
                 self.release.add_override(*self.diff_rules.as_override())
         self.ready = [*([self.release] if self.release else first), *(self.after_release() or [])]
         return chart
@@ -138,9 +137,9 @@ class AddOn(Part):
             yield "has diff_rules, which watch a Helm release, and has no release; remove them"
 
 
-def returned(add_on: AddOn, method: str, kind: type[T]) -> T | None:
+def returned(add_on: AddOn, method: str, *kinds: type) -> Any:
     """What one of the add-on's own methods gives, if it is what the contract asks for."""
     member = getattr(add_on, method)
-    if callable(member) and isinstance(value := member(), kind | None):
+    if callable(member) and ((value := member()) is None or isinstance(value, kinds)):
         return value
-    raise InputError([Problem((method,), f"must be a method that returns a {kind.__name__}")])
+    raise InputError([Problem((method,), f"must be a method that returns a {kinds[0].__name__}")])

@@ -6,8 +6,7 @@ from typing import Any
 
 from kubesynth.addons.egress_options import Egress, host_of
 from kubesynth.addons.secrets import Secrets, secret_variable
-from kubesynth.addons.spec import HelmRelease
-from kubesynth.catalog.chart_egress import CHARTS, ChartEgress
+from kubesynth.addons.spec import ChartRecord, HelmRelease, chart_records
 from kubesynth.core.component import warn_once
 from kubesynth.core.tokens import is_list_token, is_token
 from kubesynth.core.trees import merged, under
@@ -79,7 +78,7 @@ def routed(
     warned: bool,
 ) -> HelmRelease:
     """The release with the values that its chart needs. Warns of what it can't be given."""
-    settings, chart = egress.settings, CHARTS.get(release.chart.rpartition("/")[2])
+    settings, chart = egress.settings, chart_records().get(release.chart.rpartition("/")[2])
     creating = release.name if release.create_namespace else None
     secrets = Secrets(part, suffix, release.namespace, after, creating_release=creating)
     missed: list[str | None] = []
@@ -144,13 +143,13 @@ def _name_of(item: Any) -> Any:
     return item.get("name") if isinstance(item, Mapping) else item
 
 
-def _is_known(chart: ChartEgress, version: str) -> bool:
+def _is_known(chart: ChartRecord, version: str) -> bool:
     if is_token(version):
         return not (chart.oldest or any("{version}" in image for image in chart.images.values()))
     return version_numbers(version) >= chart.oldest
 
 
-def _mirrored_images(chart: ChartEgress, release: HelmRelease, settings: Egress) -> dict[str, Any]:
+def _mirrored_images(chart: ChartRecord, release: HelmRelease, settings: Egress) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for path, default in chart.images.items():
         image = settings.mirrored(default.format(version=release.version.removeprefix("v")))
@@ -160,7 +159,7 @@ def _mirrored_images(chart: ChartEgress, release: HelmRelease, settings: Egress)
 
 
 def _pod_values(
-    part: Part, name: str, chart: ChartEgress, egress: ClusterEgress, secrets: Secrets, mounts: bool
+    part: Part, name: str, chart: ChartRecord, egress: ClusterEgress, secrets: Secrets, mounts: bool
 ) -> Iterator[dict[str, Any]]:
     assert chart.env
     variables = egress.proxy_variables(part, secrets, f"{name}-proxy")
@@ -170,9 +169,9 @@ def _pod_values(
         variables["SSL_CERT_DIR"] = _CA_FOLDER
         volume = {"name": _CA_VOLUME, "secret": {"secretName": secret}}
         mounted = {"name": _CA_VOLUME, "mountPath": _CA_FOLDER, "readOnly": True}
-        for mount in chart.mounts:
-            yield _at(mount.volumes, [volume])
-            yield _at(mount.volume_mounts, [mounted])
+        for volumes, volume_mounts in chart.mounts.items():
+            yield _at(volumes, [volume])
+            yield _at(volume_mounts, [mounted])
     if secrets.added:
         variables["EGRESS_REVISION"] = secrets.revision()
     if chart.env_from_secrets:

@@ -3,13 +3,29 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cache
+from importlib import import_module
 from typing import Annotated, Any, Final
 
 from pydantic import Field
 
+from kubesynth.catalog.charts import NAMESPACE, HelmChart
 from kubesynth.core.options import Options
+from kubesynth.core.trees import dig_mapping, under
+from kubesynth.errors import OptionPath
 from kubesynth.kubernetes.names import Namespace
 from kubesynth.terraform.part_options import ChartVersion, Document, matching
+
+# The modules whose `SPEC` describes something that kubesynth installs. A new add-on adds its line.
+_HOMES = (
+    "addons.kyverno.spec",
+    "aws.addons.autoscaler.spec",
+    "aws.addons.calico.spec",
+    "aws.addons.efs_csi.spec",
+    "aws.addons.karpenter.spec",
+    "env0.helm_values",
+    "gcp.options",
+)
 
 ReleaseName = Annotated[
     str,
@@ -52,6 +68,9 @@ class Danger:
     error: bool = False
 
 
+HARMLESS: Final = Danger("", "")
+
+
 @dataclass(frozen=True)
 class DiffRules:
     """The dangers of an add-on. In a step, `{version}` is the new chart version, without a v."""
@@ -91,3 +110,72 @@ class DiffRules:
 def _danger(fields: Any) -> Danger:
     steps = tuple(map(str, fields["steps"]))
     return Danger(str(fields["problem"]), str(fields["advice"]), steps, bool(fields["error"]))
+
+
+@dataclass(frozen=True)
+class ChartRecord:
+    """All that is known of one chart. Paths are dotted, and were read from its templates."""
+
+    chart: HelmChart
+    diff_rules: DiffRules = field(default_factory=DiffRules)
+    # Each value that holds a registry's host, with its default. `{version}` is the chart's.
+    images: Mapping[str, str] = field(default_factory=dict)
+    # The container's variables, for a chart whose pods call out of the cluster. It is a list as in
+    # a pod, unless the chart takes a mapping here and a second one for those from Secrets.
+    env: str | None = None
+    env_from_secrets: str | None = None
+    # Where a private CA goes: the path of each pod's volumes, and that of its container's mounts.
+    mounts: Mapping[str, str] = field(default_factory=dict)
+    # An older chart has other images, or no volumes.
+    oldest: tuple[int, ...] = ()
+    # It starts nodes that are in no node group.
+    starts_nodes: bool = False
+
+
+@dataclass(frozen=True)
+class Controller:
+    """Where a chart takes the scheduling of the pods that follow `placement`."""
+
+    path: str = ""
+    # The chart's name for each field of a pod that it takes.
+    names: Mapping[str, str] = field(
+        default_factory=lambda: {key: key for key in ("nodeSelector", "affinity", "tolerations")}
+    )
+    # The chart's own, which any others replace.
+    tolerations: Sequence[Mapping[str, str]] = (
+        {"key": "CriticalAddonsOnly", "operator": "Exists"},
+    )
+
+    def values_for(self, pod: Mapping[str, Any]) -> dict[str, Any]:
+        return under(self.path, {self.names[key]: value for key, value in pod.items()})
+
+    def pod_in(self, values: object) -> dict[str, Any]:
+        given = dig_mapping(values, *self.path.split())
+        return {key: given[name] for key, name in self.names.items() if name in given}
+
+
+@dataclass(frozen=True)
+class AddOnSpec:
+    """A built-in add-on. Its class, the checks, the proxy, `diff` and `adopt` all read this."""
+
+    # Its name in a sentence.
+    title: str
+    charts: Sequence[ChartRecord]
+    provides: Sequence[str] = ()
+    # What can't be listed beside it, its own chart too, and what a user who lists that is told.
+    conflicts: Mapping[str, str] = field(default_factory=dict)
+    precedes_agent: bool = False
+    controller: Controller = field(default_factory=Controller)
+    # The option that holds the user's Helm values, and on one cluster, those values.
+    values_option: OptionPath = ()
+    user_values: Mapping[str, Any] = field(default_factory=dict)
+
+
+@cache
+def chart_records() -> dict[str, ChartRecord]:
+    """By the chart's name."""
+    specs: list[AddOnSpec] = [import_module(f"kubesynth.{home}").SPEC for home in _HOMES]
+    # Helm leaves the namespace that it created.
+    records = [ChartRecord(NAMESPACE, DiffRules(on_removal=HARMLESS))]
+    records += [record for spec in specs for record in spec.charts]
+    return {record.chart.name: record for record in records}

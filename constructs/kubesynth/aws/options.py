@@ -1,21 +1,19 @@
 """The options of AwsAgentStack: those of its parts, and those that choose among them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from kubesynth.aws.account_options import AwsStackOptions
-from kubesynth.aws.addons.autoscaling_options import AutoscalingSettings
-from kubesynth.aws.addons.calico.spec import CalicoSettings
-from kubesynth.aws.addons.listed.options import ListedAddOnSettings
+from kubesynth.aws.addons.options import AddOnSettings
+from kubesynth.aws.addons.spec import AwsAddOnSpec
 from kubesynth.aws.checks import cluster_problems
 from kubesynth.aws.cluster.eks_options import EksSettings
 from kubesynth.aws.iam.policy_checks import policy_problems
 from kubesynth.aws.network.vpc_options import VpcOptions
 from kubesynth.aws.nodes.capacity import node_size_problems, subnet_problems
 from kubesynth.aws.nodes.placement import placement_problems, why_homeless
-from kubesynth.aws.nodes.user_data import size_problems
 from kubesynth.aws.option_types import (
     ClusterOptions,
     PolicyArn,
@@ -27,11 +25,11 @@ from kubesynth.aws.option_types import (
     is_service_linked,
     partition_problems,
 )
+from kubesynth.aws.pod_role import PodRole, by_policy_name
 from kubesynth.aws.spec import ClusterSpec
-from kubesynth.aws.storage.efs_options import CsiDriverSettings
 from kubesynth.catalog.aws import partition_of
 from kubesynth.core.options import is_token, rule
-from kubesynth.env0.options import AgentSettings
+from kubesynth.env0.options import DEPLOYMENT_SERVICE_ACCOUNT, AgentSettings
 from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.part_options import (
     KNOWN_NOW,
@@ -50,21 +48,13 @@ _DEPLOYMENT_ROLE = (*_NEW_ROLE, "deployment_role_arn")
 class AwsAgentOptions(
     AwsStackOptions,
     AgentSettings,
-    CalicoSettings,
-    CsiDriverSettings,
-    AutoscalingSettings,
-    ListedAddOnSettings,
+    AddOnSettings,
     EksSettings,
     VpcOptions,
 ):
     """An EKS cluster that runs the env zero agent."""
 
     region: Region = Field(default="us-east-1", description="The AWS region.")
-    create_efs_storage: bool = Field(
-        default=True,
-        description="Keep environments' state on EFS. False lets env zero keep it, encrypted. "
-        "A change loses that state.",
-    )
     install_agent: bool = Field(
         default=True, description="False gives the cluster alone, and needs no env0 provider."
     )
@@ -94,9 +84,21 @@ class AwsAgentOptions(
         real = f"the EKS cluster {self.cluster_name} in {self.region} of account {self.account()}"
         return ("cluster_name", real) if self.account() else None
 
+    def deployment_role(self) -> PodRole | None:
+        if not (self.deployment_policy_arns or self.deployment_policy or self.deployment_role_arn):
+            return None
+        return PodRole(
+            "deployment",
+            self.agent_namespace,
+            DEPLOYMENT_SERVICE_ACCOUNT,
+            policy_arns=by_policy_name(self.deployment_policy_arns),
+            policy=self.deployment_policy or (),
+            existing_arn=self.deployment_role_arn,
+        )
+
     def why_homeless(self, pod: Mapping[str, Any]) -> str | None:
         """What rules out each node for a controller of another stack, if anything does."""
-        return why_homeless(self, pod)
+        return why_homeless(self.spec(), pod)
 
     @rule
     def parts_fit_together(self) -> Iterator[Problem]:
@@ -125,15 +127,10 @@ class AwsAgentOptions(
     def storage_options_need_their_mode(self) -> Iterator[Problem]:
         if self.create_efs_storage:
             yield from unused(self, ["state_key_variable"], "create_efs_storage is true")
-        else:
-            fields = ["csi_driver_chart_version", "csi_driver_helm_values"]
-            yield from unused(self, fields, "create_efs_storage is false")
 
     @rule
-    def calico_options_need_calico(self) -> Iterator[Problem]:
-        if not self.enable_calico:
-            fields = ["calico_chart_version", "calico_helm_values"]
-            yield from unused(self, fields, "enable_calico is false")
+    def add_ons_fit_the_stack(self) -> Iterator[Problem]:
+        yield from self.add_on_problems(self.spec())
 
     @rule
     def deployments_have_one_identity(self) -> Iterator[Problem]:
@@ -173,14 +170,7 @@ class AwsAgentOptions(
 
     @rule
     def every_pod_has_a_group(self) -> Iterator[Problem]:
-        yield from placement_problems(self)
-
-    @rule
-    def karpenters_user_data_fits(self) -> Iterator[Problem]:
-        if self.autoscaling == "karpenter":
-            pool, egress = self.karpenter_options(), self.node_egress()
-            for problem in size_problems(pool.ami_family, pool.user_data, egress, "Karpenter"):
-                yield problem.under("karpenter")
+        yield from placement_problems(self.spec())
 
     @rule
     def arns_are_in_the_regions_partition(self) -> Iterator[Problem]:
@@ -193,9 +183,7 @@ class AwsAgentOptions(
         for field in ("deployment_policy_arns", "node_policy_arns"):
             for index, arn in enumerate(getattr(self, field)):
                 yield (field, index), arn
-        for index, arn in enumerate(self.karpenter_options().node_policy_arns):
-            yield ("karpenter", "node_policy_arns", index), arn
-        yield from self.listed_arns()
+        yield from self.add_on_arns()
         for place, arn, _ in self._principals():
             yield place, arn
         for key, entry in self.cluster_access_entries.items():
@@ -213,6 +201,10 @@ class _StackSpec(ClusterSpec):
     @property
     def agent(self) -> AgentSettings | None:
         return self._given if self._given.install_agent else None
+
+    @property
+    def add_ons(self) -> Sequence[AwsAddOnSpec]:
+        return self._given.add_ons()
 
     @property
     def by_hand(self) -> Mapping[str, Any]:

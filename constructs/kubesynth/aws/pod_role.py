@@ -1,14 +1,15 @@
-"""How pods get their rights in AWS."""
+"""What pods may do in AWS: one `PodRole`, and the ways in which users spell it."""
 
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from kubesynth.aws.iam.policy_checks import policy_problems
 from kubesynth.aws.option_types import PolicyArn, RoleArn
 from kubesynth.core.options import Options, rule
-from kubesynth.errors import OptionPath, Problem
+from kubesynth.errors import InputError, OptionPath, Problem
 from kubesynth.kubernetes.names import Namespace
 from kubesynth.terraform.part_options import KNOWN_NOW, NO_REPEATS, Document, matching, unused
 
@@ -20,6 +21,33 @@ AccountName = Annotated[
         "use lower-case letters, digits, '-' and '.'",
     ),
 ]
+
+
+@dataclass(frozen=True)
+class PodRole:
+    """The rights of one service account. `PodRoles` in iam/roles.py builds it."""
+
+    # The role is named `<cluster>-<purpose>-<digest>`.
+    purpose: str
+    namespace: str
+    service_account: str
+    # Where a chart takes the account's `create`, `name` and `annotations`.
+    values_path: str | None = None
+    # AWS's managed policies, by their paths.
+    aws_policies: Sequence[str] = ()
+    # Other managed policies, each under the end of its attachment's address.
+    policy_arns: Mapping[str, str] = field(default_factory=dict)
+    # A document, or statements.
+    policy: Mapping[str, Any] | Sequence[dict[str, Any]] = ()
+    # A user's document, beside a `policy` of ours.
+    added_policy: Mapping[str, Any] | None = None
+    # A role of the user's, in place of a new one.
+    existing_arn: str | None = None
+
+
+def by_policy_name(arns: Sequence[str]) -> dict[str, str]:
+    """`aws_ReadOnlyAccess`: the owner and the name, which is unique there whatever its path."""
+    return {f"{arn.split(':')[4]}_{arn.rpartition('/')[2]}": arn for arn in arns}
 
 
 class ServiceAccountRole(Options):
@@ -46,6 +74,19 @@ class ServiceAccountRole(Options):
         description="The role is named `<cluster>-<purpose>-<digest>`. Unset, the add-on's id.",
     )
 
+    def pod_role(self, purpose: str, namespace: str | None) -> PodRole:
+        """The arguments stand for what is unset."""
+        if not (namespace := self.namespace or namespace):
+            raise InputError([Problem(("iam_role", "namespace"), "is required with no release")])
+        return PodRole(
+            self.purpose or purpose,
+            namespace,
+            self.service_account,
+            self.values_path,
+            policy_arns=self.policy_arns,
+            policy=self.policy,
+        )
+
 
 class IamRoleOptions(Options):
     """An IAM role that only one service account may assume."""
@@ -65,6 +106,17 @@ class IamRoleOptions(Options):
     namespace: Namespace | None = Field(
         default=None, description="Its namespace. Unset, that of a known addon, or the release's."
     )
+
+    def pod_role(self, purpose: str, namespace: str, service_account: str) -> PodRole:
+        """The arguments stand for what is unset."""
+        return PodRole(
+            purpose,
+            self.namespace or namespace,
+            self.service_account or service_account,
+            policy_arns=by_policy_name(self.policy_arns),
+            policy=self.policy or (),
+            existing_arn=self.existing_arn,
+        )
 
     def has_rights(self) -> bool:
         return bool(self.policy_arns or self.policy or self.existing_arn)

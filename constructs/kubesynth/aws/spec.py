@@ -6,6 +6,7 @@ from typing import Any
 
 from kubesynth.addons.egress_options import Egress
 from kubesynth.aws.account_options import CallerOptions
+from kubesynth.aws.addons.spec import AwsAddOnSpec, Pool
 from kubesynth.aws.cluster.access_options import AccessOptions
 from kubesynth.aws.cluster.addon_options import EksAddonOptions
 from kubesynth.aws.cluster.control_plane_options import ControlPlaneSettings
@@ -73,6 +74,15 @@ class ClusterSpec:
     @property
     def agent(self) -> AgentSettings | None:
         return None
+
+    @property
+    def add_ons(self) -> Sequence[AwsAddOnSpec]:
+        """The built-in ones that are switched on."""
+        return ()
+
+    @property
+    def pool(self) -> Pool | None:
+        return next((add_on.pool for add_on in self.add_ons if add_on.pool), None)
 
     @property
     def by_hand(self) -> Mapping[str, Any]:
@@ -159,10 +169,9 @@ class ClusterSpec:
             return (CORE[name],), pin
         return ("addons", name, "version"), self.eks_addons[name].version
 
-    @property
-    def cni_annotates_pods(self) -> bool:
-        """With their addresses, for what enforces network policies."""
-        return self._given.enable_calico
+    def cni_values(self) -> dict[str, Any]:
+        """What the add-ons need of the VPC CNI."""
+        return self._given.cni_values()
 
     @property
     def egress(self) -> Egress | None:

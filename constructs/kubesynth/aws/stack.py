@@ -1,6 +1,6 @@
 """An EKS cluster that runs the env zero agent: the parts, wired together."""
 
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from constructs import Construct
 
@@ -8,12 +8,12 @@ from kubesynth.aws.addons.autoscaler.add_on import Autoscaler
 from kubesynth.aws.addons.calico.add_on import Calico
 from kubesynth.aws.addons.efs_csi.add_on import EfsCsiDriver
 from kubesynth.aws.cluster.eks import Eks
-from kubesynth.aws.iam.deployment_role import DeploymentRole
-from kubesynth.aws.iam.policies import role_annotation
+from kubesynth.aws.iam.roles import DeploymentRole, PodAccess
 from kubesynth.aws.network.existing_vpc import ExistingVpc
 from kubesynth.aws.network.vpc import Vpc
 from kubesynth.aws.nodes.placement import placed_agent_values
 from kubesynth.aws.options import AwsAgentOptions, EksOptions
+from kubesynth.aws.pod_role import PodRole
 from kubesynth.aws.storage.efs import Efs
 from kubesynth.aws.storage.efs_options import EfsOptions
 from kubesynth.core.component import takes_options, with_options
@@ -41,6 +41,10 @@ class AwsAgentStack(Stack):
     vpc: Vpc | ExistingVpc
     eks: Eks
     efs: Efs | None
+    autoscaler: Autoscaler | None
+    csi_driver: EfsCsiDriver | None
+    calico: Calico | None
+    karpenter: "Karpenter | None"
     addons: "dict[str, ListedAddon]"
     helm_releases: "dict[str, ListedRelease]"
 
@@ -60,18 +64,8 @@ class AwsAgentStack(Stack):
             self.eks, options.deletion_protection, region=options.region, vpc=self.vpc.vpc_id
         )
         self.efs = self._add_efs() if options.create_efs_storage else None
-        # The add-ons, each after those that it needs.
-        # None if `autoscaling` names another. Its type spares all other apps a check for that.
-        self.autoscaler = cast(Autoscaler, Autoscaler.for_stack(self))
-        self.csi_driver = EfsCsiDriver.for_stack(self)
-        self.calico = Calico.for_stack(self)
-        self.karpenter = self._add_karpenter()
-        self.addons, self.helm_releases = {}, {}
-        if options.listed():
-            from kubesynth.aws.addons.listed.add_on import add_listed
-
-            add_listed(self)
-        self.deployment_role = self._add_deployment_role()
+        self._add_add_ons()
+        self.deployment_role: DeploymentRole | None = None
         self.agent = self._add_agent() if options.install_agent else None
 
     def connect_other_stack(self, stack: Stack) -> None:
@@ -130,33 +124,53 @@ class AwsAgentStack(Stack):
         )
         return with_options(Efs, self, "efs", options)
 
-    def _add_karpenter(self) -> "Karpenter | None":
-        if self.options.autoscaling != "karpenter":
-            return None
-        from kubesynth.aws.addons.karpenter.add_on import Karpenter  # Others don't load it.
+    def _add_add_ons(self) -> None:
+        """Each after those that it needs. One that few stacks have is loaded only for them."""
+        options, spec, eks = self.options, self.options.spec(), self.eks
+        eks.pool_label = spec.pool.label if spec.pool else None
+        self.autoscaler = Autoscaler.for_stack(self, options, eks)
+        self.csi_driver = EfsCsiDriver.for_stack(self, options, eks, self.efs) if self.efs else None
+        self.calico = Calico.for_stack(self, options, eks) if options.enable_calico else None
+        self.karpenter, self.addons, self.helm_releases = None, {}, {}
+        if options.autoscaling == "karpenter":
+            from kubesynth.aws.addons.karpenter.add_on import Karpenter
 
-        return Karpenter(self, "karpenter")
+            self.karpenter = Karpenter(
+                self,
+                "karpenter",
+                options,
+                spec,
+                eks,
+                subnet_ids=self.vpc.private_subnet_ids,
+                volumes=self.csi_driver.ready if self.csi_driver else (),
+            )
+        if options.listed():
+            from kubesynth.aws.addons.listed.add_on import add_listed
 
-    def _add_deployment_role(self) -> DeploymentRole | None:
-        if not (self.options.deployment_policy_arns or self.options.deployment_policy):
-            return None
-        part = DeploymentRole(self, "deployment", self.options, self.eks.oidc_provider_arn)
-        self.output("deployment_role_arn", part.role.arn, "The IAM role that deployments run as")
-        return part
+            self.addons, self.helm_releases = add_listed(eks, options)
+
+    def _add_deployment_role(self, wanted: PodRole) -> PodAccess:
+        part = DeploymentRole(self, "deployment", self.options, self.options.region)
+        access = self.eks.pod_roles.add(part, wanted)
+        if access.role:
+            self.deployment_role, part.role = part, access.role
+            self.output(
+                "deployment_role_arn", part.role.arn, "The IAM role that deployments run as"
+            )
+        return access
 
     def _add_agent(self) -> Env0Agent:
         after = [*self.eks.ready, *TargetCluster.of(self).before_agent]
-        role_arn = self.options.deployment_role_arn
-        if self.deployment_role:
-            after += self.deployment_role.role.grants
-            role_arn = self.deployment_role.role.arn
+        wanted = self.options.deployment_role()
+        if access := wanted and self._add_deployment_role(wanted):
+            after += access.grants
         options = part_options(
             Env0AgentOptions,
             self.options,
             agent_pool_name=self.options.agent_pool_name or self.options.cluster_name,
-            agent_helm_values=placed_agent_values(self.options),
+            agent_helm_values=placed_agent_values(self.options.spec()),
             hosted_state=not self.options.create_efs_storage,
-            service_account_annotations=role_annotation(role_arn) if role_arn else None,
+            service_account_annotations=access.annotations if access else None,
             depends_on=after,
         )
         return with_options(Env0Agent, self, "agent", options)

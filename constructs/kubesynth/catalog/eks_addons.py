@@ -24,6 +24,8 @@ class KnownAddon(NamedTuple):
     needs: str | None = None
     # Pods mount volumes through it.
     serves_volumes: bool = False
+    # It stays inside the cluster, or gets the proxy and calls only AWS.
+    suits_a_proxy: bool = False
 
     @property
     def has_rights(self) -> bool:
@@ -40,14 +42,17 @@ CORE: Final = {
 }
 
 KNOWN: Final = {
-    VPC_CNI: KnownAddon("aws-node", policies=["AmazonEKS_CNI_Policy"], on_every_node=True),
-    "kube-proxy": KnownAddon(on_every_node=True),
-    "coredns": KnownAddon(controller_at=""),
+    VPC_CNI: KnownAddon(
+        "aws-node", policies=["AmazonEKS_CNI_Policy"], on_every_node=True, suits_a_proxy=True
+    ),
+    "kube-proxy": KnownAddon(on_every_node=True, suits_a_proxy=True),
+    "coredns": KnownAddon(controller_at="", suits_a_proxy=True),
     EBS_DRIVER: KnownAddon(
         "ebs-csi-controller-sa",
         policies=["service-role/AmazonEBSCSIDriverPolicy"],
         controller_at="controller",
         serves_volumes=True,
+        suits_a_proxy=True,
     ),
     "aws-efs-csi-driver": KnownAddon(
         "efs-csi-controller-sa",
@@ -80,8 +85,8 @@ KNOWN: Final = {
     ),
     "adot": KnownAddon(needs="cert-manager"),
     "cert-manager": KnownAddon(),
-    "metrics-server": KnownAddon(controller_at=""),
-    "snapshot-controller": KnownAddon(controller_at=""),
+    "metrics-server": KnownAddon(controller_at="", suits_a_proxy=True),
+    "snapshot-controller": KnownAddon(controller_at="", suits_a_proxy=True),
     "aws-guardduty-agent": KnownAddon(on_every_node=True),
     "eks-node-monitoring-agent": KnownAddon(on_every_node=True),
     "eks-pod-identity-agent": KnownAddon(on_every_node=True),

@@ -20,7 +20,7 @@ CONSTRUCTS = {
     "Calico": _Construct("aws.addons.calico.add_on", "aws.addons.calico.spec.CalicoOptions"),
     "Efs": _Construct("aws.storage.efs", "aws.storage.efs_options.EfsOptions"),
     "EfsCsiDriver": _Construct(
-        "aws.addons.efs_csi.add_on", "aws.storage.efs_options.EfsCsiDriverOptions"
+        "aws.addons.efs_csi.add_on", "aws.addons.efs_csi.spec.EfsCsiDriverOptions"
     ),
     "Eks": _Construct("aws.cluster.eks", "aws.options.EksOptions"),
     "Env0Agent": _Construct("env0.agent", "env0.options.Env0AgentOptions"),
@@ -39,7 +39,7 @@ CONSTRUCTS = {
     "AwsAddOn": _Construct("aws.addons.contract"),
     "DataContainerCluster": _Construct("terraform.google_binding"),
     "Delivery": _Construct("delivery.stack"),
-    "DeploymentRole": _Construct("aws.iam.deployment_role"),
+    "DeploymentRole": _Construct("aws.iam.roles"),
     "ExistingVpc": _Construct("aws.network.existing_vpc"),
     "GoogleProvider": _Construct("terraform.google_binding"),
     "Karpenter": _Construct("aws.addons.karpenter.add_on"),

@@ -8,6 +8,7 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from kubesynth.addons.spec import AddOnSpec, ChartRecord, Danger, DiffRules
 from kubesynth.catalog.charts import AGENT
 from kubesynth.catalog.env0 import (
     CHECKED_VERSION,
@@ -23,6 +24,19 @@ from kubesynth.core.suggestions import respelling
 from kubesynth.core.trees import dig, dig_mapping
 from kubesynth.core.versions import version_numbers
 from kubesynth.errors import OptionPath, Problem
+
+_CHART = ChartRecord(
+    AGENT,
+    DiffRules(
+        on_removal=Danger(
+            "Deployments wait until an agent is back, and a running one can fail",
+            "Apply while no deployment runs.",
+        )
+    ),
+    # Its proxy and CA have values of their own: see wiring.py.
+    images={"dockerImage": "ghcr.io/env0/deployment-agent:{version}"},
+)
+SPEC = AddOnSpec("the agent", [_CHART])
 
 _RESOURCES = {"cpu": '"1500m"', "memory": '"3Gi"'}
 _PROXY = ("agentProxy",)

@@ -1,22 +1,25 @@
 """An add-on for EKS, which may have an IAM role."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from constructs import Construct
 
 from kubesynth.addons.contract import AddOn, returned
 from kubesynth.addons.spec import HelmRelease
 from kubesynth.aws.cluster.eks import Eks
-from kubesynth.aws.iam.policies import ServiceAccount
+from kubesynth.aws.iam.roles import PodRoles
 from kubesynth.aws.option_types import ClusterOptions
 from kubesynth.aws.part import AwsPart, Role
-from kubesynth.aws.pod_role import ServiceAccountRole
+from kubesynth.aws.pod_role import PodRole, ServiceAccountRole
 from kubesynth.core.component import check_place, problems_at
-from kubesynth.core.trees import merged, under
+from kubesynth.core.trees import merged
 from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.cluster import TargetCluster
-from kubesynth.terraform.core import TerraformResource
+from kubesynth.terraform.core import TerraformResource, TerraformStack
 from kubesynth.terraform.part import stack_of
+
+_NO_CLUSTER = "has no EKS cluster; use an AwsAgentStack, or call eks.connect_providers() first"
 
 
 class AwsAddOn(AddOn, AwsPart):
@@ -35,42 +38,45 @@ class AwsAddOn(AddOn, AwsPart):
     ) -> None:
         """`cluster` is the options and OIDC provider of a cluster that the stack doesn't hold."""
         check_place(self, scope, id)
-        options, self._oidc_provider_arn = cluster or _cluster_in_stack(scope, id)
+        eks = eks_of(stack_of(scope))
+        if cluster:
+            options, self._pod_roles = cluster[0], PodRoles(cluster[0].cluster_name, cluster[1])
+        elif eks and isinstance(eks.aws_options, ClusterOptions):
+            options, self._pod_roles = eks.aws_options, eks.pod_roles
+        else:
+            raise InputError(problems_at(scope, id, [Problem((), _NO_CLUSTER)]))
         AwsPart.__init__(self, scope, id, options, options.region)
         self.cluster_name = options.cluster_name
         self._install(depends_on)
 
-    def iam_role(self) -> ServiceAccountRole | None:
+    def iam_role(self) -> ServiceAccountRole | PodRole | None:
         """What its pods may do in AWS, if anything."""
         return None
 
     def _add_identity(
         self, release: HelmRelease | None
     ) -> tuple[HelmRelease | None, list[TerraformResource]]:
-        wanted = returned(self, "iam_role", ServiceAccountRole)
+        wanted = returned(self, "iam_role", ServiceAccountRole, PodRole)
         if wanted is None:
             self.role = None
             return release, []
-        namespace = wanted.namespace or (release.namespace if release else None)
-        if namespace is None:
-            raise InputError([Problem(("iam_role", "namespace"), "is required with no release")])
-        account = ServiceAccount(namespace, wanted.service_account)
-        self.role = self.add_role(
-            "",
-            name=self.derived_name(self.cluster_name, wanted.purpose or self.address_name),
-            trust=account.trust(self._oidc_provider_arn),
-            managed=wanted.policy_arns,
-            inline=wanted.policy,
-        )
-        if release and wanted.values_path:
-            wiring = under(wanted.values_path, account.helm_values(self.role.arn))
-            release = release.model_copy(update={"values": merged(release.values, wiring)})
-        return release, self.role.grants
+        if isinstance(wanted, ServiceAccountRole):
+            wanted = wanted.pod_role(self.address_name, release.namespace if release else None)
+        access = self._pod_roles.add(self, wanted)
+        self.role = access.role
+        if release:
+            values = merged(release.values, access.helm_values)
+            release = release.model_copy(update={"values": values})
+        return release, access.grants
 
 
-def _cluster_in_stack(scope: Construct, id: str) -> tuple[ClusterOptions, str]:
-    eks = TargetCluster.of(stack_of(scope)).creator
-    if not (isinstance(eks, Eks) and isinstance(eks.aws_options, ClusterOptions)):
-        message = "has no EKS cluster; use an AwsAgentStack, or call eks.connect_providers() first"
-        raise InputError(problems_at(scope, id, [Problem((), message)]))
-    return eks.aws_options, eks.oidc_provider_arn
+def eks_of(stack: TerraformStack) -> Eks | None:
+    """The part that creates the cluster which the stack's add-ons install on, if one does."""
+    creator = TargetCluster.of(stack).creator
+    return creator if isinstance(creator, Eks) else None
+
+
+def controller_scheduling(stack: TerraformStack) -> dict[str, Any]:
+    """The `nodeSelector` and `tolerations` that `placement` asks of a controller, if any."""
+    eks = eks_of(stack)
+    return eks.controller_scheduling if eks else {}

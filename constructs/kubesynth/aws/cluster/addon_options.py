@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
 
 from kubesynth.aws.cluster.control_plane_options import VersionOptions
 from kubesynth.aws.option_types import LATEST
 from kubesynth.aws.pod_role import AccountName, IamRoleOptions
-from kubesynth.catalog.eks_addons import CORE, EBS_DRIVER, KNOWN, VPC_CNI, known_addon
+from kubesynth.catalog.eks_addons import CORE, EBS_DRIVER, KNOWN, known_addon
 from kubesynth.core.options import Options, is_token, rule
 from kubesynth.core.suggestions import respelling
-from kubesynth.core.trees import dig_mapping
 from kubesynth.core.versions import KubernetesVersion
 from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.part_options import (
@@ -117,9 +116,6 @@ class CoreAddonSettings(VersionOptions):
     vpc_cni_version: AddonVersion | None = Field(
         default=None, description="Pins the vpc-cni addon. Unset, EKS's default."
     )
-    enable_calico: bool = Field(
-        default=False, description="Calico enforces network policies, and the VPC CNI helps it."
-    )
     addons: dict[AddonName, Annotated[EksAddonOptions, NOT_BARE]] = Field(
         default={},
         description="EKS addons, by EKS's names. `vpc-cni`, `kube-proxy` and `coredns` are always "
@@ -132,14 +128,6 @@ class CoreAddonSettings(VersionOptions):
             return (CORE[name],), pin
         entry = self.addons.get(name)
         return ("addons", name, "version"), entry.version if entry else None
-
-    def addon_controllers(self) -> Iterator[tuple[str, OptionPath, Mapping[str, Any]]]:
-        """The addons that follow `placement`, each with the user's settings for its pods."""
-        for name in dict.fromkeys(["coredns", *self.addons]):
-            if (path := known_addon(name).controller_at) is not None:
-                keys, entry = path.split(), self.addons.get(name)
-                own = dig_mapping(entry and entry.configuration_values, *keys)
-                yield name, ("addons", name, "configuration_values", *keys), own
 
     def _pins(self) -> Iterator[tuple[str, OptionPath, str]]:
         for name in dict.fromkeys([*CORE, *self.addons]):
@@ -180,14 +168,6 @@ class CoreAddonSettings(VersionOptions):
         for name, entry in self.addons.items():
             for problem in (*self._entry_problems(name, entry), *_role_problems(name, entry)):
                 yield problem.under("addons", name)
-
-    @rule
-    def one_enforcer_of_network_policies(self) -> Iterator[Problem]:
-        entry = self.addons.get(VPC_CNI)
-        enforces = dig_mapping(entry and entry.configuration_values).get("enableNetworkPolicy")
-        if str(enforces).lower() == "true" and self.enable_calico:
-            place = ("addons", VPC_CNI, "configuration_values", "enableNetworkPolicy")
-            yield Problem(place, "conflicts with Calico; remove it, or enable_calico")
 
     def _entry_problems(self, name: str, entry: EksAddonOptions) -> Iterator[Problem]:
         if name not in KNOWN and (meant := _meant(name)):

@@ -1,18 +1,19 @@
 """What `egress` means for an EKS cluster's nodes and addons."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from kubesynth.addons.egress_options import Egress, EgressSettings
+from kubesynth.aws.cluster.addon_options import CoreAddonSettings
 from kubesynth.aws.nodes.layout import NodeLayoutSettings
 from kubesynth.aws.nodes.user_data import NodeEgress
 from kubesynth.catalog.aws import domain_of
-from kubesynth.catalog.chart_egress import CHARTS, SERVED_ADDONS
+from kubesynth.catalog.eks_addons import known_addon
 from kubesynth.core.options import is_token, rule
 from kubesynth.errors import Problem
 
 
-class EksEgressSettings(EgressSettings, NodeLayoutSettings):
+class EksEgressSettings(CoreAddonSettings, EgressSettings, NodeLayoutSettings):
     foreign_names: ClassVar[Mapping[str, str]] = {
         **NodeLayoutSettings.foreign_names,
         **{name: f"put it under egress, as egress.{name}" for name in Egress.model_fields},
@@ -51,16 +52,11 @@ class EksEgressSettings(EgressSettings, NodeLayoutSettings):
             )
 
     @rule
-    def egress_reaches_every_add_on(self) -> Iterator[Problem]:
+    def egress_reaches_every_addon(self) -> Iterator[Problem]:
         if self.egress is None:
             return
-        entries: dict[str, Any] = vars(self)
-        for key, release in entries.get("helm_releases", {}).items():
-            message = self.egress.missed_by(release.name or key)
-            if message and release.chart_name() not in CHARTS:
-                yield Problem(("helm_releases", key), message, warning=True)
-        for name in entries.get("addons", {}):
-            if name not in SERVED_ADDONS and (message := self.egress.missed_by(name)):
+        for name in self.addons:
+            if not known_addon(name).suits_a_proxy and (message := self.egress.missed_by(name)):
                 yield Problem(("addons", name), message, warning=True)
 
 

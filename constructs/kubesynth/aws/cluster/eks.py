@@ -45,6 +45,8 @@ class Eks(AwsPart):
     # Those of the group `deployment`.
     launch_template: "LaunchTemplate"
     node_group: "EksNodeGroup"
+    # Of the nodes that an add-on starts for deployments, which other add-ons keep off.
+    pool_label: str | None = None
 
     @takes_options(EksOptions)
     def __init__(self, scope: Construct, id: str, options: EksOptions) -> None:
@@ -64,8 +66,8 @@ class Eks(AwsPart):
         self.oidc_provider_arn: str = self.oidc_provider.arn
         access = ClusterAccess(self, self.cluster_name, spec.access).grants
 
-        addons = CoreAddons(self, options, control_plane)
-        self.vpc_cni = addons.vpc_cni
+        addons = CoreAddons(self, spec, control_plane)
+        self.vpc_cni, self.pod_roles = addons.vpc_cni, addons.pod_roles
         before_nodes = [self.vpc_cni, *control_plane.before_nodes, *options.depends_on]
         self.node_egress, self._pod_egress = spec.node_egress(), None
         if options.egress:

@@ -1,8 +1,8 @@
 """The cluster, its nodes and its addons."""
 
 from kubesynth.aws.account_options import CallerOptions
+from kubesynth.aws.addons.calico.spec import CalicoSwitch
 from kubesynth.aws.cluster.access_options import AccessOptions
-from kubesynth.aws.cluster.addon_options import CoreAddonSettings
 from kubesynth.aws.cluster.control_plane_options import ControlPlaneSettings
 from kubesynth.aws.cluster.egress_options import EksEgressSettings
 from kubesynth.aws.key_options import KeySettings
@@ -11,7 +11,7 @@ from kubesynth.aws.option_types import RoleOptions
 
 
 class EksSettings(
-    CoreAddonSettings,
+    CalicoSwitch,
     AccessOptions,
     EksEgressSettings,
     NodeLayoutSettings,

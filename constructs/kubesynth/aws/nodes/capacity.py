@@ -5,14 +5,14 @@ from ipaddress import IPv4Network
 from itertools import cycle
 from typing import TYPE_CHECKING
 
-from kubesynth.aws.nodes.options import NodeGroup
-from kubesynth.aws.nodes.placement import deployment_groups
+from kubesynth.addons.spec import chart_records
+from kubesynth.aws.nodes.placement import deployment_nodes
 from kubesynth.catalog.env0 import NODE_CPUS, NODE_MEMORY_GIB
 from kubesynth.catalog.instances import size_of
 from kubesynth.core.options import is_token
 from kubesynth.core.quantities import GIBIBYTE
 from kubesynth.env0.helm_values import deployment_request
-from kubesynth.errors import OptionPath, Problem
+from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import is_reshaped
 
 if TYPE_CHECKING:
@@ -64,17 +64,8 @@ def subnet_problems(options: "AwsAgentOptions") -> Iterator[Problem]:
                 )
 
 
-def _deployment_nodes(options: "AwsAgentOptions") -> dict[OptionPath, NodeGroup]:
-    """By the place of their `instance_types`."""
-    if options.install_agent and options.autoscaling == "karpenter":
-        types = options.karpenter_options().instance_types
-        pool = NodeGroup.model_construct(instance_types=types)
-        return {("karpenter", "instance_types"): pool} if types else {}
-    return {options.place(n, "instance_types"): g for n, g in deployment_groups(options).items()}
-
-
 def _below_what_env_zero_asks(options: "AwsAgentOptions") -> Iterator[Problem]:
-    for place, group in _deployment_nodes(options).items():
+    for place, group in deployment_nodes(options.spec()).items():
         for index, kind in enumerate(group.instance_types):
             size = size_of(kind)
             if kind.endswith((*_TINY, ".small", ".medium")) or (
@@ -90,14 +81,15 @@ def _below_what_env_zero_asks(options: "AwsAgentOptions") -> Iterator[Problem]:
 
 def _too_small_for_a_deployment(options: "AwsAgentOptions") -> Iterator[Problem]:
     cpus, memory = (deployment_request(options.agent_helm_values, r) for r in ("cpu", "memory"))
-    groups, region = _deployment_nodes(options), options.region
+    groups, region = deployment_nodes(options.spec()), options.region
     small = {at: group.types_without_room(region, cpus, memory) for at, group in groups.items()}
     fits_nowhere = all(
         small[place] == group.known_types(region) and not is_token(group.instance_types)
         for place, group in groups.items()
     )
     may_have_other_nodes = is_reshaped(options, "aws_eks_node_group") or any(
-        release.chart_name() == "karpenter" for release in options.helm_releases.values()
+        (record := chart_records().get(release.chart_name())) and record.starts_nodes
+        for release in options.helm_releases.values()
     )
     result = "none would ever start" if fits_nowhere else "such nodes would stand idle"
     for place in filter(small.get, small):
@@ -108,6 +100,3 @@ def _too_small_for_a_deployment(options: "AwsAgentOptions") -> Iterator[Problem]
             "types, or lower the limits or requests in agent_helm_values",
             warning=not fits_nowhere or may_have_other_nodes,
         )
-    if options.install_agent and options.karpenter and cpus >= options.karpenter.max_cpus:
-        message = f"leaves no room for a deployment, which asks for {float(cpus):g} CPUs; raise it"
-        yield Problem(("karpenter", "max_cpus"), message)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from kubesynth.aws.cluster.control_plane import ControlPlane
-from kubesynth.aws.iam.node_role import add_node_role
+from kubesynth.aws.iam.roles import add_node_role
 from kubesynth.aws.nodes.launch_template import add_launch_template
 from kubesynth.aws.nodes.layout import MOST_TAGS_ON_NODES
 from kubesynth.aws.nodes.offerings import NodeSubnets, instance_types_of, offering_checks

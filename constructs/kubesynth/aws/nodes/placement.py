@@ -1,27 +1,24 @@
 """Puts the agent's pods on their groups, and finds the pods that could run on none."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from kubesynth.aws.addons.karpenter.options import POOL
-from kubesynth.aws.nodes.layout import DEPLOYMENT
+from kubesynth.addons.spec import AddOnSpec, Controller
+from kubesynth.aws.addons.spec import Pool
 from kubesynth.aws.nodes.options import NodeGroup
 from kubesynth.aws.nodes.pod_fit import obstacle, tied_to, tolerations_for
-from kubesynth.catalog.karpenter import POOL_LABEL
+from kubesynth.aws.spec import ClusterSpec
+from kubesynth.catalog.eks_addons import known_addon
 from kubesynth.core.options import is_token
 from kubesynth.core.tokens import is_list_token
 from kubesynth.core.trees import dig_mapping
 from kubesynth.errors import OptionPath, Problem
-
-if TYPE_CHECKING:
-    from kubesynth.aws.options import AwsAgentOptions
 
 # The chart's values for each kind of pod: its affinity, its tolerations and the rest of its spec.
 _CHART_VALUES = {
     "agent": ("affinity", "tolerations", "additionalAgentConfig"),
     "deployments": ("deploymentAffinity", "deploymentTolerations", "additionalPodConfig"),
 }
-_CRITICAL = ({"key": "CriticalAddonsOnly", "operator": "Exists"},)
 
 
 class Workload(NamedTuple):
@@ -35,79 +32,80 @@ class Workload(NamedTuple):
     precedes_scaling: bool = False
 
 
-def placed_agent_values(options: "AwsAgentOptions") -> dict[str, Any]:
+def placed_agent_values(spec: ClusterSpec) -> dict[str, Any]:
     """`agent_helm_values`, with what `placement` asks for added to the user's own demands."""
-    values, groups = dict(options.agent_helm_values), options.groups()
-    for kind, name in _agent_homes(options).items():
+    values, groups = dict(_agent_values(spec)), spec.groups
+    for kind, name in _agent_homes(spec).items():
         affinity, tolerations, _ = _CHART_VALUES[kind]
-        if kind == "deployments" and options.autoscaling == "karpenter":
+        if kind == "deployments" and (pool := spec.pool):
             # The agent's own affinity is for the groups, so it isn't inherited.
-            group = options.karpenter_options().as_group()
-            values[affinity] = tied_to(POOL, values.get(affinity), POOL_LABEL)
+            group = pool.nodes[-1]
+            values[affinity] = tied_to(pool.name, values.get(affinity), pool.label)
         elif name is not None and name in groups:
             group = groups[name]
-            values[affinity] = tied_to(name, _inherited(options.agent_helm_values, kind, 0))
+            values[affinity] = tied_to(name, _inherited(_agent_values(spec), kind, 0))
         else:
             continue
-        own = _inherited(options.agent_helm_values, kind, 1)
+        own = _inherited(_agent_values(spec), kind, 1)
         if both := [*(own if isinstance(own, list) else []), *tolerations_for(group)]:
             values[tolerations] = both
     return values
 
 
-def deployment_groups(options: "AwsAgentOptions") -> dict[str, NodeGroup]:
-    """The groups on which a deployment may land."""
-    if not options.install_agent or options.autoscaling == "karpenter":
+def deployment_nodes(spec: ClusterSpec) -> dict[OptionPath, NodeGroup]:
+    """The nodes on which a deployment may land, by the place of their `instance_types`."""
+    if not spec.agent:
         return {}
-    if not options.node_groups:
-        return options.groups()
-    pod = _agent_workload(options, "deployments").pod
-    return {name: g for name, g in options.groups().items() if not obstacle(pod, name, g)}
+    if pool := spec.pool:
+        nodes = NodeGroup.model_construct(instance_types=pool.instance_types)
+        return {(pool.option, "instance_types"): nodes} if pool.instance_types else {}
+    pod = _agent_workload(spec, "deployments").pod if spec.lists_groups else {}
+    fitting = [group for name, group in spec.groups.items() if not obstacle(pod, name, group)]
+    return {group.place("instance_types"): group for group in fitting}
 
 
-def placement_problems(options: "AwsAgentOptions") -> Iterator[Problem]:
-    placement = options.placement
-    for field in _CHART_VALUES if placement else ():
-        if getattr(placement, field) and not options.install_agent:
+def placement_problems(spec: ClusterSpec) -> Iterator[Problem]:
+    placement, pool = spec.written_placement, spec.pool
+    for field in _CHART_VALUES:
+        if getattr(placement, field) and not spec.agent:
             message = "has no effect while install_agent is false; use placement.controllers"
             yield Problem(("placement", field), message)
-    if placement and placement.deployments and options.autoscaling == "karpenter":
-        message = "can't hold while autoscaling is karpenter, whose own nodes run them; remove it"
-        yield Problem(("placement", "deployments"), message)
-    if any(_agent_homes(options).values()):
+    if placement.deployments and pool:
+        reason = f"autoscaling is {pool.option}, whose own nodes run them"
+        yield Problem(("placement", "deployments"), f"can't hold while {reason}; remove it")
+    if any(_agent_homes(spec).values()):
         for key in (key for keys in _CHART_VALUES.values() for key in keys[:2]):
-            if _is_one_token(options.agent_helm_values.get(key)):
+            if _is_one_token(_agent_values(spec).get(key)):
                 message = "is only known at apply time, so placement can't add to it; write it out"
                 yield Problem(("agent_helm_values", key), message)
-    is_placed = all(name in (None, *options.groups()) for _, name in placement or ())
-    if (options.node_groups or options.autoscaling == "karpenter") and is_placed:
-        yield from _homeless(options, list(_workloads(options)))
-    if options.install_agent and options.autoscaling == "karpenter":
-        yield from _outside_the_pool(options)
+    is_placed = all(name in (None, *spec.groups) for _, name in placement)
+    if (spec.lists_groups or pool) and is_placed:
+        yield from _homeless(spec, list(_workloads(spec)))
+    if spec.agent and pool:
+        yield from _outside(spec, pool)
 
 
-def why_homeless(options: "AwsAgentOptions", own: Mapping[str, Any]) -> str | None:
+def why_homeless(spec: ClusterSpec, own: Mapping[str, Any]) -> str | None:
     """What keeps off every node a controller that follows `placement`, with its own settings."""
-    pod = _controller_pod(options, own)
-    pool = options.karpenter_options().as_group() if options.autoscaling == "karpenter" else None
-    if pool and not obstacle(pod, None, pool):
+    pod = _controller_pod(spec, own)
+    if (pool := spec.pool) and not obstacle(pod, None, pool.nodes[-1]):
         return None
-    return _reasons(options, Workload("", "controllers", pod))
+    return _reasons(spec, Workload("", "controllers", pod))
 
 
-def nodes_for_karpenter(options: "AwsAgentOptions") -> int:
+def sure_nodes_for(spec: ClusterSpec, add_on: AddOnSpec) -> int:
     """How many nodes surely exist that may run its controller."""
-    pod = next(w.pod for w in _workloads(options) if w.name == "Karpenter")
-    sizes = [g.min_capacity for name, g in options.groups().items() if not obstacle(pod, name, g)]
+    pod = _controller_of(spec, add_on).pod
+    sizes = [g.min_capacity for name, g in spec.groups.items() if not obstacle(pod, name, g)]
     return max(sum(size for size in sizes if not is_token(size)), 1)
 
 
-def _outside_the_pool(options: "AwsAgentOptions") -> Iterator[Problem]:
-    pod, pool = _agent_workload(options, "deployments").pod, options.karpenter_options()
-    reasons = [obstacle(pod, None, pool.as_group(kind)) for kind in pool.capacity_types()]
+def _outside(spec: ClusterSpec, pool: Pool) -> Iterator[Problem]:
+    pod = _agent_workload(spec, "deployments").pod
+    reasons = [obstacle(pod, None, node) for node in pool.nodes]
     if all(reasons):
-        message = f"deployments can run nowhere: Karpenter's pool {reasons[0]}"
-        yield Problem(("agent_helm_values",), f"{message}; change these, or karpenter.labels")
+        message = f"deployments can run nowhere: {pool.owner}'s pool {reasons[0]}"
+        yield Problem(("agent_helm_values",), f"{message}; change these, or {pool.option}.labels")
 
 
 def _is_one_token(value: object) -> bool:
@@ -116,17 +114,13 @@ def _is_one_token(value: object) -> bool:
     return not isinstance(value, Mapping) and is_token(value)
 
 
-def _agent_homes(options: "AwsAgentOptions") -> dict[str, str | None]:
-    if options.autoscaling == "karpenter":
-        return {
-            "agent": options.placement.agent if options.placement else None,
-            "deployments": POOL,
-        }
-    if options.placement is None:
-        return {}
-    agent, deployments = options.placement.agent, options.placement.deployments
-    # Left alone, the chart would send deployments after the agent.
-    return {"agent": agent, "deployments": deployments or (agent and DEPLOYMENT)}
+def _agent_homes(spec: ClusterSpec) -> dict[str, str | None]:
+    deployments = spec.pool.name if spec.pool else spec.placement.deployments
+    return {"agent": spec.placement.agent, "deployments": deployments}
+
+
+def _agent_values(spec: ClusterSpec) -> Mapping[str, Any]:
+    return spec.agent.agent_helm_values if spec.agent else {}
 
 
 def _inherited(values: Mapping[str, Any], kind: str, index: int) -> Any:
@@ -134,62 +128,56 @@ def _inherited(values: Mapping[str, Any], kind: str, index: int) -> Any:
     return values.get(_CHART_VALUES[kind][index]) or values.get(_CHART_VALUES["agent"][index])
 
 
-def _agent_workload(options: "AwsAgentOptions", kind: str) -> Workload:
-    values = placed_agent_values(options)
+def _agent_workload(spec: ClusterSpec, kind: str) -> Workload:
+    values = placed_agent_values(spec)
     pod = dict(dig_mapping(values, _CHART_VALUES[kind][2]))
     for index, key in enumerate(("affinity", "tolerations")):
         pod[key] = _inherited(values, kind, index) or pod.get(key)
     keys = (*_CHART_VALUES[kind], *_CHART_VALUES["agent"][:2])
-    is_steered = any(key in options.agent_helm_values for key in keys)
+    is_steered = any(key in _agent_values(spec) for key in keys)
     name = "the agent" if kind == "agent" else kind
     return Workload(name, kind, pod, ("agent_helm_values",) if is_steered else ())
 
 
-def _controller_pod(options: "AwsAgentOptions", own: Mapping[str, Any]) -> dict[str, Any]:
+def _controller_pod(spec: ClusterSpec, own: Mapping[str, Any]) -> dict[str, Any]:
     """As Helm does, this merges the selectors, and takes the last list of tolerations."""
-    ours = options.controller_scheduling()
+    ours = spec.controller_scheduling()
     selector = {**dig_mapping(ours, "nodeSelector"), **dig_mapping(own, "nodeSelector")}
     return {**ours, **own, "nodeSelector": selector}
 
 
-def _workloads(options: "AwsAgentOptions") -> Iterator[Workload]:
-    def controller(name: str, at: OptionPath, own: Mapping[str, Any], **defaults: Any) -> Workload:
-        own = {key: own[key] for key in ("nodeSelector", "affinity", "tolerations") if key in own}
-        pod = {"tolerations": _CRITICAL, **defaults, **_controller_pod(options, own)}
-        return Workload(name, "controllers", pod, at if own else (), precedes_scaling=True)
-
-    for name, at, settings in options.addon_controllers():
-        yield controller(name, at, settings)
-    if options.autoscaling == "cluster-autoscaler":
-        own = options.autoscaler_helm_values
-        yield controller("the autoscaler", ("autoscaler_helm_values",), own, tolerations=())
-    elif options.autoscaling == "karpenter":
-        own = options.karpenter_options().helm_values
-        yield controller("Karpenter", ("karpenter", "helm_values"), own)
-    if options.create_efs_storage:
-        place = ("csi_driver_helm_values", "controller")
-        yield controller("the EFS driver", place, dig_mapping(dict(options), *place))
-    if options.enable_calico:
-        place = ("calico_helm_values", "installation")
-        given = dig_mapping(dict(options), *place)
-        names = {
-            "controlPlaneNodeSelector": "nodeSelector",
-            "controlPlaneTolerations": "tolerations",
-        }
-        yield controller(
-            "Calico", place, {new: given[old] for old, new in names.items() if old in given}
-        )
-    if options.install_agent:
-        yield _agent_workload(options, "agent")
-        if options.autoscaling != "karpenter":
-            yield _agent_workload(options, "deployments")
+def _controller(
+    spec: ClusterSpec, name: str, at: OptionPath, controller: Controller, values: object
+) -> Workload:
+    own = controller.pod_in(values)
+    pod = {"tolerations": controller.tolerations, **_controller_pod(spec, own)}
+    steered_at = (*at, *controller.path.split()) if own else ()
+    return Workload(name, "controllers", pod, steered_at, precedes_scaling=True)
 
 
-def _homeless(options: "AwsAgentOptions", workloads: list[Workload]) -> Iterator[Problem]:
+def _controller_of(spec: ClusterSpec, add_on: AddOnSpec) -> Workload:
+    at, values = add_on.values_option, add_on.user_values
+    return _controller(spec, add_on.title, at, add_on.controller, values)
+
+
+def _workloads(spec: ClusterSpec) -> Iterator[Workload]:
+    for name, entry in spec.eks_addons.items():
+        if (path := known_addon(name).controller_at) is not None:
+            at = ("addons", name, "configuration_values")
+            yield _controller(spec, name, at, Controller(path), entry.configuration_values)
+    for add_on in spec.add_ons:
+        yield _controller_of(spec, add_on)
+    if spec.agent:
+        yield _agent_workload(spec, "agent")
+        if not spec.pool:
+            yield _agent_workload(spec, "deployments")
+
+
+def _homeless(spec: ClusterSpec, workloads: list[Workload]) -> Iterator[Problem]:
     """Workloads that are stuck for one reason share a message."""
     stuck: dict[tuple[OptionPath, str], list[Workload]] = {}
     for workload in workloads:
-        if reasons := _reasons(options, workload):
+        if reasons := _reasons(spec, workload):
             stuck.setdefault((workload.steered_at, reasons), []).append(workload)
     for (place, reasons), found in stuck.items():
         fields = _in_words([f"placement.{workload.placed_by}" for workload in found])
@@ -208,12 +196,12 @@ def _in_words(items: list[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _reasons(options: "AwsAgentOptions", workload: Workload) -> str | None:
+def _reasons(spec: ClusterSpec, workload: Workload) -> str | None:
     """What rules out each group, or None if one will do."""
-    groups, reasons = options.groups(), []
-    scales = options.autoscaling == "cluster-autoscaler"
+    groups, reasons = spec.groups, []
+    scales = any(add_on.resizes_groups for add_on in spec.add_ons)
     # A first node comes only with a new group, so only an autoscaler makes it dependable.
-    starting = options.groups_that_start_a_node() if scales or len(groups) == 1 else set()
+    starting = spec.groups_that_start_a_node if scales or len(groups) == 1 else set()
     for name, group in groups.items():
         has_nodes = group.min_capacity > 0 or is_token(group.min_capacity) or name in starting
         if reason := obstacle(workload.pod, name, group):

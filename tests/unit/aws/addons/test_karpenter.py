@@ -10,7 +10,7 @@ import yaml
 from kubesynth.aws.addons.karpenter import options as options_module
 from kubesynth.aws.addons.karpenter.options import KarpenterOptions
 from kubesynth.aws.addons.karpenter.pool import node_pool
-from kubesynth.aws.nodes.placement import nodes_for_karpenter, placed_agent_values
+from kubesynth.aws.nodes.placement import placed_agent_values, sure_nodes_for
 from kubesynth.aws.nodes.user_data import NodeEgress, user_data
 from kubesynth.catalog import eks, karpenter
 from tests.support.aws_options import check, verdicts
@@ -112,7 +112,7 @@ def test_deployments_go_to_the_pool_whatever_steers_the_agent():
     term = {"matchExpressions": [{"key": "eks.amazonaws.com/nodegroup", "operator": "Exists"}]}
     affinity = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [term]}}}
     options, _ = check(autoscaling="karpenter", agent_helm_values={"affinity": affinity})
-    values = placed_agent_values(options)
+    values = placed_agent_values(options.spec())
     [term] = values["deploymentAffinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"]
     assert [demand["key"] for demand in term["matchExpressions"]] == ["karpenter.sh/nodepool"]
     assert [toleration["key"] for toleration in values["deploymentTolerations"]] == ["dedicated"]
@@ -128,7 +128,8 @@ def test_deployments_go_to_the_pool_whatever_steers_the_agent():
     ],
 )
 def test_it_counts_the_nodes_that_may_run_a_replica(options, nodes):
-    assert nodes_for_karpenter(check(autoscaling="karpenter", **options)[0]) == nodes
+    spec = check(autoscaling="karpenter", **options)[0].spec()
+    assert sure_nodes_for(spec, spec.add_ons[0]) == nodes
 
 
 def test_each_kubernetes_version_has_a_release_and_our_chart_its_version():

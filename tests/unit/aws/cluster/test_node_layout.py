@@ -162,7 +162,7 @@ def test_placement_adds_to_the_users_own_affinity_and_tolerations():
     options, _ = check(
         node_groups={"system": TAINTED}, placement={"agent": "system"}, agent_helm_values=own
     )
-    assert placed_agent_values(options) == {
+    assert placed_agent_values(options.spec()) == {
         "affinity": needing(("kubernetes.io/os", "linux"), (GROUP_LABEL, "system")),
         "tolerations": [
             {"key": "mine"},

@@ -1,27 +1,26 @@
 """The cluster autoscaler, its role, and the settings that it wants on the nodes' group."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from constructs import Construct
 
 from kubesynth.addons.spec import HelmRelease
-from kubesynth.aws.addons.autoscaler.spec import DIFF_RULES, AutoscalerOptions
-from kubesynth.aws.addons.contract import AwsAddOn
-from kubesynth.aws.addons.scaling_groups import tune_groups
-from kubesynth.aws.cluster.scheduling import controller_scheduling
+from kubesynth.aws.account_options import CallerOptions
+from kubesynth.aws.addons.autoscaler.spec import ROLE, SPEC, AutoscalerOptions, AutoscalerSwitch
+from kubesynth.aws.addons.contract import AwsAddOn, controller_scheduling
+from kubesynth.aws.cluster.eks import Eks
 from kubesynth.aws.iam.policies import allow
-from kubesynth.aws.nodes.layout import DEPLOYMENT
 from kubesynth.aws.part import AwsPart, Role
-from kubesynth.aws.pod_role import ServiceAccountRole
+from kubesynth.aws.pod_role import PodRole
 from kubesynth.catalog.charts import AUTOSCALER
 from kubesynth.core.component import takes_options, with_options
-from kubesynth.terraform.core import TerraformResource
+from kubesynth.terraform.core import LocalExecProvisioner, TerraformResource
 from kubesynth.terraform.part_options import part_options
 from kubesynth.terraform.text import literal
 
 if TYPE_CHECKING:
-    from kubesynth.aws.stack import AwsAgentStack
     from kubesynth.terraform.resource_types.helm_release import Release
     from kubesynth.terraform.resource_types.random_id import Id
 
@@ -41,15 +40,18 @@ _WRITE_ACTIONS = (
     "autoscaling:SetDesiredCapacity",
     "autoscaling:TerminateInstanceInAutoScalingGroup",
 )
+_SETTINGS = (
+    # Rebalancing would end a node, and the deployment on it, just to even out the zones.
+    "suspend-processes --scaling-processes AZRebalance",
+    "update-auto-scaling-group --default-cooldown 60",
+    "enable-metrics-collection --granularity 1Minute",
+)
 
 
 class Autoscaler(AwsAddOn):
     """Scales the groups that EKS has tagged for the cluster."""
 
-    provides = ("autoscaling",)
-    conflicts = ("karpenter",)
-    diff_rules = DIFF_RULES
-    _predates_contract = True
+    _spec = SPEC
 
     role: Role
     release: "Release"
@@ -62,28 +64,28 @@ class Autoscaler(AwsAddOn):
         super().__init__(scope, id, depends_on=options.depends_on, cluster=cluster)
 
     @classmethod
-    def for_stack(cls, stack: "AwsAgentStack") -> Self | None:
-        groups = stack.eks.autoscaling_group_names
-        if stack.options.autoscaling != "cluster-autoscaler":
+    def for_stack(cls, stack: Construct, settings: AutoscalerSwitch, eks: Eks) -> Self | None:
+        groups = {g.suffix: eks.autoscaling_group_names[g.name] for g in eks.spec.groups.values()}
+        if settings.autoscaling != AUTOSCALER.name:
             # The groups need their settings whatever scales them.
-            part = AwsPart(stack, "scaling", stack.options, stack.options.region)
-            tune_groups(part, stack.options, groups)
+            part = AwsPart(stack, "scaling", settings, settings.region)
+            _tune_groups(part, settings, groups)
             return None
         options = part_options(
             AutoscalerOptions,
-            stack.options,
-            oidc_provider_arn=stack.eks.oidc_provider_arn,
-            autoscaling_group_name=stack.eks.autoscaling_group_name,
+            settings,
+            oidc_provider_arn=eks.oidc_provider_arn,
+            autoscaling_group_name=eks.autoscaling_group_name,
         )
         autoscaler = with_options(cls, stack, "autoscaler", options)
-        others = {name: group for name, group in groups.items() if name != DEPLOYMENT}
-        tune_groups(autoscaler, options, others)
+        others = {suffix: group for suffix, group in groups.items() if suffix}
+        _tune_groups(autoscaler, options, others)
         return autoscaler
 
     def helm_release(self) -> HelmRelease:
         return HelmRelease(
             name="cluster-autoscaler",
-            namespace="kube-system",
+            namespace=ROLE.namespace,
             create_namespace=False,
             repository=AUTOSCALER.repository,
             chart=AUTOSCALER.name,
@@ -92,20 +94,18 @@ class Autoscaler(AwsAddOn):
                 "autoDiscovery": {"clusterName": self.cluster_name},
                 "awsRegion": self.region,
                 "image": {"tag": self._options.autoscaler_image_tag()},
-                **controller_scheduling(self.stack),
+                **SPEC.controller.values_for(controller_scheduling(self.stack)),
             },
             user_values=self._options.autoscaler_helm_values,
         )
 
-    def iam_role(self) -> ServiceAccountRole:
+    def iam_role(self) -> PodRole:
         cluster_tag = f"aws:ResourceTag/k8s.io/cluster-autoscaler/{self.cluster_name}"
         # A cluster in another region may have the same name, and so the same tag.
         here = {"StringEquals": {"aws:RequestedRegion": self.region}}
         ours = {**here, "Null": {cluster_tag: "false"}}
-        return ServiceAccountRole(
-            purpose="autoscaler",
-            service_account="cluster-autoscaler",
-            values_path="rbac.serviceAccount",
+        return replace(
+            ROLE,
             policy=[
                 allow(_READ_ACTIONS, Resource="*", Condition=here),
                 allow(_WRITE_ACTIONS, Resource="*", Condition=ours),
@@ -114,6 +114,27 @@ class Autoscaler(AwsAddOn):
 
     def after_release(self) -> Sequence[TerraformResource]:
         group = self._options.autoscaling_group_name
-        tuned = tune_groups(self, self._options, {DEPLOYMENT: literal(group)} if group else {})
-        self.group_settings = tuned.get(DEPLOYMENT)
+        tuned = _tune_groups(self, self._options, {"": literal(group)} if group else {})
+        self.group_settings = tuned.get("")
         return []
+
+
+def _tune_groups(
+    part: AwsPart, caller: CallerOptions, groups: Mapping[str, str]
+) -> "dict[str, Id]":
+    """`groups` are Auto Scaling groups, by suffix. EKS owns them, so no resource holds these."""
+    command = [*caller.aws_cli(part.region), "autoscaling"]
+    where = ["--region", part.region, "--auto-scaling-group-name"]
+    triggers = {}
+    for suffix, group in groups.items():
+        # Terraform appends the command to the interpreter, so no shell ever reads the name.
+        provisioners = [
+            LocalExecProvisioner(
+                type="local-exec", interpreter=[*command, *setting.split(), *where], command=group
+            )
+            for setting in _SETTINGS
+        ]
+        name = f"group_settings_{suffix}" if suffix else "group_settings"
+        keepers = {"group": group, "settings": "; ".join(_SETTINGS)}
+        triggers[suffix] = part.add_trigger(name, keepers, provisioners=provisioners)
+    return triggers

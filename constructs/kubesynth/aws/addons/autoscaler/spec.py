@@ -1,15 +1,19 @@
 """What the cluster autoscaler takes, and says of itself."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
-from kubesynth.addons.spec import Danger, DiffRules
+from kubesynth.addons.spec import ChartRecord, Controller, Danger, DiffRules
 from kubesynth.aws.account_options import CallerOptions
+from kubesynth.aws.addons.spec import AutoscalingChoice, AwsAddOnSpec, one_autoscaler
 from kubesynth.aws.cluster.control_plane_options import VersionOptions
 from kubesynth.aws.option_types import ClusterOptions, OidcProviderArn, RoleOptions
+from kubesynth.aws.pod_role import PodRole
 from kubesynth.catalog.autoscaler import chart_misfit
+from kubesynth.catalog.charts import AUTOSCALER
 from kubesynth.catalog.eks import NEWEST_KUBERNETES, RELEASES
 from kubesynth.core.options import is_token, rule
 from kubesynth.core.versions import KubernetesVersion
@@ -20,6 +24,7 @@ from kubesynth.terraform.part_options import (
     PartOptions,
     matching,
     reserved_values,
+    unused,
 )
 
 DIFF_RULES = DiffRules(
@@ -28,7 +33,25 @@ DIFF_RULES = DiffRules(
         "Check that something else scales the nodes, or that there are enough of them.",
     )
 )
-
+_CHART_RECORD = ChartRecord(
+    AUTOSCALER,
+    DIFF_RULES,
+    images={"image.repository": "registry.k8s.io/autoscaling/cluster-autoscaler"},
+    env="extraEnv",
+    env_from_secrets="extraEnvSecrets",
+    mounts={"extraVolumes": "extraVolumeMounts"},
+)
+ROLE = PodRole("autoscaler", "kube-system", "cluster-autoscaler", "rbac.serviceAccount")
+SPEC = AwsAddOnSpec(
+    "the autoscaler",
+    [_CHART_RECORD],
+    provides=["autoscaling"],
+    conflicts=one_autoscaler(AUTOSCALER.name),
+    controller=Controller(tolerations=()),
+    values_option=("autoscaler_helm_values",),
+    role=ROLE,
+    resizes_groups=True,
+)
 
 ImageTag = Annotated[
     str, matching(r"v\d+\.\d+\.\d+([-@][\w.:-]+)?", "an image's tag", "give one such as v1.35.2")
@@ -93,6 +116,23 @@ class AutoscalerSettings(VersionOptions, CallerOptions, RoleOptions, ClusterOpti
 
     def _version(self) -> KubernetesVersion:
         return KubernetesVersion.parse(self.kubernetes_version)
+
+
+class AutoscalerSwitch(AutoscalerSettings, AutoscalingChoice):
+    def _autoscaler(self) -> AwsAddOnSpec | None:
+        is_on = self.autoscaling == AUTOSCALER.name
+        return replace(SPEC, user_values=self.autoscaler_helm_values) if is_on else None
+
+    @rule
+    def chart_fits_the_version(self) -> Iterator[Problem]:
+        if self.autoscaling == AUTOSCALER.name:
+            yield from super().chart_fits_the_version()
+
+    @rule
+    def options_need_the_autoscaler(self) -> Iterator[Problem]:
+        if self.autoscaling != AUTOSCALER.name:
+            own = [*_CHART, "cluster_autoscaler_image_tag", "autoscaler_helm_values"]
+            yield from unused(self, own, f"autoscaling is {self.autoscaling}")
 
 
 class AutoscalerOptions(PartOptions, AutoscalerSettings):

@@ -7,12 +7,12 @@ from constructs import Construct
 
 from kubesynth.addons.contract import AddOn
 from kubesynth.addons.spec import HelmRelease
-from kubesynth.aws.addons.calico.spec import DIFF_RULES, CalicoOptions
-from kubesynth.aws.cluster.addons import CNI_ACCOUNT
-from kubesynth.aws.cluster.scheduling import controller_scheduling, has_karpenter
+from kubesynth.aws.addons.calico.spec import FLOW_LOGS, SPEC, CalicoOptions, CalicoSettings
+from kubesynth.aws.addons.contract import controller_scheduling, eks_of
+from kubesynth.aws.cluster.eks import Eks
 from kubesynth.aws.nodes.pod_fit import outside
 from kubesynth.catalog.charts import CALICO
-from kubesynth.catalog.karpenter import POOL_LABEL
+from kubesynth.catalog.eks_addons import KNOWN, VPC_CNI
 from kubesynth.core.component import takes_options, with_options
 from kubesynth.core.trees import dig_mapping, merged, under
 from kubesynth.terraform.bindings import kubernetes
@@ -21,7 +21,6 @@ from kubesynth.terraform.core import TerraformResource
 from kubesynth.terraform.part_options import part_options
 
 if TYPE_CHECKING:
-    from kubesynth.aws.stack import AwsAgentStack
     from kubesynth.terraform.resource_types.helm_release import Release
     from kubesynth.terraform.resource_types.kubernetes_cluster_role_binding_v1 import (
         ClusterRoleBindingV1,
@@ -31,13 +30,7 @@ if TYPE_CHECKING:
 _RBAC_NAME = "aws-node-annotate-pods"
 _VALUES = {
     "installation": {"kubernetesProvider": "EKS", "cni": {"type": "AmazonVPC"}},
-    "apiServer": {"enabled": False},
-    "goldmane": {"enabled": False},
-    "whisker": {"enabled": False},
-}
-_SCHEDULING_VALUES = {
-    "nodeSelector": "controlPlaneNodeSelector",
-    "tolerations": "controlPlaneTolerations",
+    **{name: {"enabled": False} for name in ("apiServer", *FLOW_LOGS)},
 }
 # The operator's default for Typha, which any affinity of ours replaces.
 _ACROSS_ZONES = {
@@ -58,11 +51,7 @@ class Calico(AddOn):
 
     # Not DNS, whose pods get no address until the CNI may annotate them.
     needs = (NODES,)
-    provides = ("network-policy",)
-    conflicts = ("cilium",)
-    precedes_agent = True
-    diff_rules = DIFF_RULES
-    _predates_contract = True
+    _spec = SPEC
 
     release: "Release"
     cni_role: "ClusterRoleV1"
@@ -74,44 +63,43 @@ class Calico(AddOn):
         super().__init__(scope, id, depends_on=options.depends_on)
 
     @classmethod
-    def for_stack(cls, stack: "AwsAgentStack") -> Self | None:
-        if not stack.options.enable_calico:
-            return None
-        calico = with_options(cls, stack, "calico", part_options(CalicoOptions, stack.options))
-        stack.eks.start_dns_after(calico.cni_role_binding)
+    def for_stack(cls, stack: Construct, settings: CalicoSettings, eks: Eks) -> Self:
+        calico = with_options(cls, stack, "calico", part_options(CalicoOptions, settings))
+        eks.start_dns_after(calico.cni_role_binding)
         return calico
 
     def helm_release(self) -> HelmRelease:
         scheduling = controller_scheduling(self.stack)
-        placed = {_SCHEDULING_VALUES[key]: value for key, value in scheduling.items()}
         # The operator tolerates every taint, so it could keep a deployment's node from ending.
         operator = {key: value for key, value in scheduling.items() if key == "nodeSelector"}
-        values = merged(_VALUES, {**operator, "installation": placed})
+        values = merged(_VALUES, {**operator, **SPEC.controller.values_for(scheduling)})
         return HelmRelease(
             name="calico",
             namespace="tigera-operator",
             repository=CALICO.repository,
             chart=CALICO.name,
             version=self._options.calico_chart_version,
-            values=merged(values, self._off_karpenters_nodes()),
+            values=merged(values, self._off_the_pool()),
             user_values=self._options.calico_helm_values,
         )
 
-    def _off_karpenters_nodes(self) -> dict[str, Any]:
+    def _off_the_pool(self) -> dict[str, Any]:
         """The operator and Typha tolerate every taint, and a node with either is never empty.
 
         A mere preference would send there each Typha for which the groups have no node.
         """
-        if not has_karpenter(self.stack):
+        eks = eks_of(self.stack)
+        if not (label := eks and eks.pool_label):
             return {}
-        operator = {"affinity": outside(POOL_LABEL)}
+        operator = {"affinity": outside(label)}
         if dig_mapping(self._options.calico_helm_values, "installation", "typhaAffinity"):
             return operator  # Ours would overrule this older setting.
-        typha = {"affinity": {**outside(POOL_LABEL), "podAntiAffinity": _ACROSS_ZONES}}
+        typha = {"affinity": {**outside(label), "podAntiAffinity": _ACROSS_ZONES}}
         return operator | under("installation.typhaDeployment.spec.template.spec", typha)
 
     def before_release(self) -> Sequence[TerraformResource]:
         roles, bindings = kubernetes.cluster_role_v1, kubernetes.cluster_role_binding_v1
+        cni = KNOWN[VPC_CNI]
         # A role of our own, since the addon would undo a change to its role.
         self.cni_role = self.add(
             roles.ClusterRoleV1,
@@ -126,7 +114,9 @@ class Calico(AddOn):
                 api_group="rbac.authorization.k8s.io", kind="ClusterRole", name=_RBAC_NAME
             ),
             subject=[
-                bindings.ClusterRoleBindingV1Subject(kind="ServiceAccount", **CNI_ACCOUNT._asdict())
+                bindings.ClusterRoleBindingV1Subject(
+                    kind="ServiceAccount", namespace=cni.namespace, name=cni.service_account
+                )
             ],
             depends_on=[self.cni_role, *self.prerequisites],
         )

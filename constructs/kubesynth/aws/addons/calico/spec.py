@@ -1,13 +1,19 @@
 """What Calico takes, and says of itself."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field
 
-from kubesynth.addons.spec import Danger, DiffRules
+from kubesynth.addons.spec import ChartRecord, Controller, Danger, DiffRules
+from kubesynth.aws.addons.spec import AwsAddOnSpec
+from kubesynth.aws.cluster.addon_options import CoreAddonSettings
 from kubesynth.catalog.charts import CALICO
+from kubesynth.catalog.eks_addons import VPC_CNI
 from kubesynth.core.options import Options, rule
+from kubesynth.core.trees import dig_mapping
+from kubesynth.core.versions import version_numbers
 from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import ChartVersion, Document, PartOptions
 
@@ -29,6 +35,54 @@ DIFF_RULES = DiffRules(
         [f"kubectl apply --server-side --force-conflicts -f {_CRDS}"],
     ),
 )
+# The operator wants the slash.
+_IMAGES = {"tigeraOperator.registry": "quay.io", "installation.registry": "quay.io/"}
+SPEC = AwsAddOnSpec(
+    "Calico",
+    [ChartRecord(CALICO, DIFF_RULES, _IMAGES)],
+    provides=["network-policy"],
+    conflicts=dict.fromkeys(
+        (CALICO.name, "cilium"), "can't run beside Calico; remove it, or enable_calico"
+    ),
+    precedes_agent=True,
+    controller=Controller(
+        "installation",
+        {"nodeSelector": "controlPlaneNodeSelector", "tolerations": "controlPlaneTolerations"},
+    ),
+    values_option=("calico_helm_values",),
+)
+# The chart has these on, and kubesynth turns them off.
+FLOW_LOGS = ("goldmane", "whisker")
+_FIRST_WITH_FLOW_LOGS = (3, 30)
+FORMER_REPOSITORY = "https://docs.projectcalico.org/charts"
+
+
+def adopted(version: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that keep a release of this version, with these values, as it runs."""
+    options: dict[str, Any] = {"enable_calico": True}
+    if version_numbers(version) >= _FIRST_WITH_FLOW_LOGS:
+        running = [name for name in FLOW_LOGS if name not in given]
+        options["calico_helm_values"] = {name: {"enabled": True} for name in running}
+    return options
+
+
+class CalicoSwitch(CoreAddonSettings):
+    """`Eks` takes it too, since the VPC CNI must help."""
+
+    enable_calico: bool = Field(
+        default=False, description="Calico enforces network policies, and the VPC CNI helps it."
+    )
+
+    def cni_values(self) -> dict[str, Any]:
+        return {"env": {"ANNOTATE_POD_IP": "true"}} if self.enable_calico else {}
+
+    @rule
+    def one_enforcer_of_network_policies(self) -> Iterator[Problem]:
+        entry = self.addons.get(VPC_CNI)
+        enforces = dig_mapping(entry and entry.configuration_values).get("enableNetworkPolicy")
+        if str(enforces).lower() == "true" and self.enable_calico:
+            place = ("addons", VPC_CNI, "configuration_values", "enableNetworkPolicy")
+            yield Problem(place, "conflicts with Calico; remove it, or enable_calico")
 
 
 class CalicoSettings(Options):
@@ -48,6 +102,9 @@ class CalicoSettings(Options):
                 "is ignored, since Calico's images come from quay.io; remove it",
                 warning=True,
             )
+
+    def _calico(self) -> AwsAddOnSpec:
+        return replace(SPEC, user_values=self.calico_helm_values)
 
 
 class CalicoOptions(PartOptions, CalicoSettings):

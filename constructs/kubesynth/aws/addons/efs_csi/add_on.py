@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Self
 from constructs import Construct
 
 from kubesynth.addons.spec import HelmRelease
-from kubesynth.aws.addons.contract import AwsAddOn
-from kubesynth.aws.addons.efs_csi.spec import DIFF_RULES
-from kubesynth.aws.cluster.scheduling import controller_scheduling
+from kubesynth.aws.addons.contract import AwsAddOn, controller_scheduling
+from kubesynth.aws.addons.efs_csi.spec import ROLE, SPEC, CsiDriverSettings, EfsCsiDriverOptions
+from kubesynth.aws.cluster.eks import Eks
 from kubesynth.aws.part import Role
-from kubesynth.aws.pod_role import ServiceAccountRole
-from kubesynth.aws.storage.efs_options import EfsCsiDriverOptions
-from kubesynth.catalog.charts import EFS_CSI_DRIVER, NFS_PROVISIONER
+from kubesynth.aws.pod_role import PodRole
+from kubesynth.aws.storage.efs import Efs
+from kubesynth.catalog.charts import EFS_CSI_DRIVER
 from kubesynth.catalog.env0 import STORAGE_CLASS
 from kubesynth.core.component import takes_options, with_options
+from kubesynth.core.trees import merged
 from kubesynth.terraform.bindings import kubernetes
 from kubesynth.terraform.core import TerraformResource, TerraformResourceLifecycle
 from kubesynth.terraform.part import address_of
 from kubesynth.terraform.part_options import part_options
 
 if TYPE_CHECKING:
-    from kubesynth.aws.stack import AwsAgentStack
     from kubesynth.terraform.resource_types.helm_release import Release
     from kubesynth.terraform.resource_types.kubernetes_storage_class_v1 import StorageClassV1
 
@@ -29,12 +29,7 @@ if TYPE_CHECKING:
 class EfsCsiDriver(AwsAddOn):
     """Whatever claims a volume should have `ready` as its `depends_on`."""
 
-    provides = ("state-storage",)
-    # It would serve the same StorageClass.
-    conflicts = (NFS_PROVISIONER.name,)
-    precedes_agent = True
-    diff_rules = DIFF_RULES
-    _predates_contract = True
+    _spec = SPEC
 
     role: Role
     release: "Release"
@@ -47,39 +42,31 @@ class EfsCsiDriver(AwsAddOn):
         super().__init__(scope, id, depends_on=options.depends_on, cluster=cluster)
 
     @classmethod
-    def for_stack(cls, stack: "AwsAgentStack") -> Self | None:
-        if stack.efs is None:
-            return None
+    def for_stack(cls, stack: Construct, settings: CsiDriverSettings, eks: Eks, efs: Efs) -> Self:
         options = part_options(
             EfsCsiDriverOptions,
-            stack.options,
-            efs_id=stack.efs.efs_id,
-            oidc_provider_arn=stack.eks.oidc_provider_arn,
-            depends_on=stack.efs.ready,
+            settings,
+            efs_id=efs.efs_id,
+            oidc_provider_arn=eks.oidc_provider_arn,
+            depends_on=efs.ready,
         )
         return with_options(cls, stack, "csi_driver", options)
 
     def helm_release(self) -> HelmRelease:
+        placed = SPEC.controller.values_for(controller_scheduling(self.stack))
         return HelmRelease(
             name="aws-efs-csi-driver",
-            namespace="kube-system",
+            namespace=ROLE.namespace,
             create_namespace=False,
             repository=EFS_CSI_DRIVER.repository,
             chart=EFS_CSI_DRIVER.name,
             version=self._options.csi_driver_chart_version,
-            values={
-                "controller": {"regionalStsEndpoints": True, **controller_scheduling(self.stack)}
-            },
+            values=merged({"controller": {"regionalStsEndpoints": True}}, placed),
             user_values=self._options.csi_driver_helm_values,
         )
 
-    def iam_role(self) -> ServiceAccountRole:
-        return ServiceAccountRole(
-            purpose="efs-csi",
-            service_account="efs-csi-controller-sa",
-            values_path="controller.serviceAccount",
-            policy_arns={"": self.aws_policy("service-role/AmazonEFSCSIDriverPolicy")},
-        )
+    def iam_role(self) -> PodRole:
+        return ROLE
 
     def after_release(self) -> Sequence[TerraformResource]:
         options = self._options

@@ -1,7 +1,27 @@
-"""What `kubesynth diff` says of changes to the EFS CSI driver."""
+"""What the EFS CSI driver takes, and says of itself."""
 
-from kubesynth.addons.spec import Danger, DiffRules
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Literal
 
+from pydantic import Field
+
+from kubesynth.addons.spec import ChartRecord, Controller, Danger, DiffRules
+from kubesynth.aws.addons.spec import AwsAddOnSpec
+from kubesynth.aws.option_types import ClusterOptions, FileSystemId, OidcProviderArn, RoleOptions
+from kubesynth.aws.pod_role import PodRole
+from kubesynth.catalog.charts import EFS_CSI_DRIVER, NFS_PROVISIONER
+from kubesynth.core.options import one_of, rule
+from kubesynth.errors import Problem
+from kubesynth.terraform.part_options import (
+    ChartVersion,
+    Document,
+    PartOptions,
+    reserved_values,
+    unused,
+)
+
+_SIDECARS = "public.ecr.aws/csi-components"
 DIFF_RULES = DiffRules(
     on_removal=Danger(
         "Without the driver no pod can mount an EFS volume, such as the environments' state",
@@ -9,3 +29,80 @@ DIFF_RULES = DiffRules(
         error=True,
     )
 )
+_CHART = ChartRecord(
+    EFS_CSI_DRIVER,
+    DIFF_RULES,
+    images={
+        "image.repository": "public.ecr.aws/efs-csi-driver/amazon/aws-efs-csi-driver",
+        "sidecars.csiProvisioner.image.repository": f"{_SIDECARS}/csi-provisioner",
+        "sidecars.livenessProbe.image.repository": f"{_SIDECARS}/livenessprobe",
+        "sidecars.nodeDriverRegistrar.image.repository": f"{_SIDECARS}/csi-node-driver-registrar",
+    },
+    # Its pods on the nodes talk only to mount targets, inside the VPC.
+    env="controller.env",
+    mounts={"controller.volumes": "controller.volumeMounts"},
+    oldest=(3, 3),
+)
+ROLE = PodRole(
+    "efs-csi",
+    "kube-system",
+    "efs-csi-controller-sa",
+    "controller.serviceAccount",
+    aws_policies=["service-role/AmazonEFSCSIDriverPolicy"],
+)
+SPEC = AwsAddOnSpec(
+    "the EFS driver",
+    [_CHART],
+    provides=["state-storage"],
+    conflicts={
+        EFS_CSI_DRIVER.name: "is installed already, for create_efs_storage, and serves any file "
+        "system; remove this, and configure that one with csi_driver_helm_values",
+        # It would serve the same StorageClass.
+        NFS_PROVISIONER.name: "can't run beside the EFS driver; remove it, or set "
+        "create_efs_storage to false",
+    },
+    precedes_agent=True,
+    controller=Controller("controller"),
+    values_option=("csi_driver_helm_values",),
+    role=ROLE,
+)
+
+
+class CsiDriverSettings(RoleOptions, ClusterOptions):
+    reclaim_policy: Annotated[Literal["Retain", "Delete"], one_of("Retain", "Delete")] = Field(
+        default="Retain", description="The reclaim policy of the `env0-state-sc` StorageClass."
+    )
+    csi_driver_chart_version: ChartVersion = Field(
+        default=EFS_CSI_DRIVER.version, description="The aws-efs-csi-driver chart's version."
+    )
+    csi_driver_helm_values: Document = Field(default={}, description="More values for that chart.")
+
+    @rule
+    def csi_driver_values_keep_the_wiring(self) -> Iterator[Problem]:
+        reason = "remove it, since the IAM role trusts only our account"
+        yield from reserved_values(
+            self, "csi_driver_helm_values", {"controller.serviceAccount.name": reason}
+        )
+
+
+class CsiDriverSwitch(CsiDriverSettings):
+    create_efs_storage: bool = Field(
+        default=True,
+        description="Keep environments' state on EFS. False lets env zero keep it, encrypted. "
+        "A change loses that state.",
+    )
+
+    def _efs(self) -> AwsAddOnSpec | None:
+        is_on = self.create_efs_storage
+        return replace(SPEC, user_values=self.csi_driver_helm_values) if is_on else None
+
+    @rule
+    def options_need_the_driver(self) -> Iterator[Problem]:
+        if not self.create_efs_storage:
+            fields = ["csi_driver_chart_version", "csi_driver_helm_values"]
+            yield from unused(self, fields, "create_efs_storage is false")
+
+
+class EfsCsiDriverOptions(PartOptions, CsiDriverSettings):
+    efs_id: FileSystemId = Field(description="The file system that holds the volumes.")
+    oidc_provider_arn: OidcProviderArn = Field(description="The cluster's OIDC provider.")

@@ -1,8 +1,11 @@
 """Karpenter's roles and releases, in an order that applies at once and strands no instance."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from constructs import Construct
 
 from kubesynth.addons.helm import add_release, hidden_values, set_text
 from kubesynth.addons.secrets import with_secret_variables
@@ -12,11 +15,14 @@ from kubesynth.aws.addons.karpenter.destroy_guard import add_destroy_guard
 from kubesynth.aws.addons.karpenter.interruptions import add_interruption_queue
 from kubesynth.aws.addons.karpenter.policy import controller_policy
 from kubesynth.aws.addons.karpenter.pool import node_class, node_pool
-from kubesynth.aws.iam.node_role import add_node_role
-from kubesynth.aws.nodes.placement import nodes_for_karpenter
+from kubesynth.aws.addons.karpenter.spec import ROLE, SPEC, KarpenterSwitch
+from kubesynth.aws.cluster.eks import Eks
+from kubesynth.aws.iam.roles import add_node_role
+from kubesynth.aws.nodes.placement import sure_nodes_for
 from kubesynth.aws.nodes.user_data import user_data
 from kubesynth.aws.part import Role
-from kubesynth.aws.pod_role import ServiceAccountRole
+from kubesynth.aws.pod_role import PodRole
+from kubesynth.aws.spec import ClusterSpec
 from kubesynth.catalog.charts import HelmChart
 from kubesynth.catalog.karpenter import CONTROLLER, CRDS, NODES
 from kubesynth.core.secret_check import SECRET_VARIABLE
@@ -26,12 +32,10 @@ from kubesynth.terraform.core import TerraformAsset, TerraformLocal, TerraformRe
 from kubesynth.terraform.text import literal, yaml_document
 
 if TYPE_CHECKING:
-    from kubesynth.aws.stack import AwsAgentStack
     from kubesynth.terraform.resource_types.aws_iam_instance_profile import IamInstanceProfile
     from kubesynth.terraform.resource_types.aws_sqs_queue import SqsQueue
     from kubesynth.terraform.resource_types.helm_release import Release
 
-_NAMESPACE = "kube-system"
 # For the nodes to drain and end.
 _UNINSTALL_SECONDS = 1800
 
@@ -39,9 +43,7 @@ _UNINSTALL_SECONDS = 1800
 class Karpenter(AwsAddOn):
     """Starts nodes for deployments. `AwsAgentStack` adds it for `autoscaling="karpenter"`."""
 
-    provides = ("autoscaling",)
-    conflicts = ("cluster-autoscaler",)
-    precedes_agent = True
+    _spec = SPEC
 
     role: Role
     node_role: Role
@@ -52,14 +54,25 @@ class Karpenter(AwsAddOn):
     # The release that holds the node class and the pool.
     nodes: "Release"
 
-    def __init__(self, stack: "AwsAgentStack", id: str) -> None:
-        self._cluster, self._eks, self._vpc = stack.options, stack.eks, stack.vpc
-        self._options = stack.options.karpenter_options()
-        # A node can't drain without the driver that unmounts its pods' volumes.
-        super().__init__(stack, id, depends_on=stack.csi_driver.ready if stack.csi_driver else ())
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        settings: KarpenterSwitch,
+        spec: ClusterSpec,
+        eks: Eks,
+        *,
+        subnet_ids: list[str],
+        volumes: Sequence[TerraformResource],
+    ) -> None:
+        """No node can drain without `volumes`, the drivers that unmount its pods' volumes."""
+        self._cluster, self._options, self._eks = spec, settings.karpenter_options(), eks
+        self._subnet_ids, self._version = subnet_ids, settings.karpenter_version()
+        super().__init__(scope, id, depends_on=volumes)
 
     def helm_release(self) -> HelmRelease:
         self.queue = add_interruption_queue(self, self.cluster_name)
+        placed = replace(SPEC, user_values=self._options.helm_values)
         spread = {"maxSkew": 1, "topologyKey": "topology.kubernetes.io/zone"}
         values = {
             "settings": {
@@ -68,18 +81,18 @@ class Karpenter(AwsAddOn):
                 "interruptionQueue": self.queue.name,
             },
             # Helm waits for every replica, and each needs a node of its own.
-            "replicas": min(2, nodes_for_karpenter(self._cluster)),
+            "replicas": min(2, sure_nodes_for(self._cluster, placed)),
             "topologySpreadConstraints": [{**spread, "whenUnsatisfiable": "ScheduleAnyway"}],
             "controller": {
                 # It can't ask the metadata service, which answers no pod.
                 "env": [{"name": "AWS_REGION", "value": self.region}],
                 "resources": {"requests": {"cpu": "250m", "memory": "512Mi"}},
             },
-            **self._eks.controller_scheduling,
+            **SPEC.controller.values_for(self._eks.controller_scheduling),
         }
         return self._release_of(CONTROLLER, values=values, user_values=self._options.helm_values)
 
-    def iam_role(self) -> ServiceAccountRole:
+    def iam_role(self) -> PodRole:
         self.node_role = self._add_node_role()
         policy = controller_policy(
             partition=self.partition,
@@ -88,9 +101,9 @@ class Karpenter(AwsAddOn):
             cluster_arn=self._eks.cluster.arn,
             node_role_arn=self.node_role.arn,
             queue_arn=self.queue.arn,
-            disk_key=self._cluster.key_for("disks"),
+            disk_key=self._cluster.keys.key_for("disks"),
         )
-        return ServiceAccountRole(service_account="karpenter", policy=policy)
+        return replace(ROLE, policy=policy)
 
     def before_release(self) -> Sequence[TerraformResource]:
         self.instance_profile = self.add(
@@ -115,7 +128,7 @@ class Karpenter(AwsAddOn):
 
     def after_release(self) -> Sequence[TerraformResource]:
         self.release.add_override("skip_crds", True)
-        aws_cli = self._cluster.aws_cli(self.region)
+        aws_cli = self._cluster.caller.aws_cli(self.region)
         guard = add_destroy_guard(self, self.cluster_name, aws_cli, [self.release])
         # A kubernetes_manifest can't be planned before its CRD exists, and a release can.
         source = str(Path(__file__).with_name("chart"))
@@ -126,7 +139,7 @@ class Karpenter(AwsAddOn):
             helm.release.Release,
             "nodes",
             name=NODES.name,
-            namespace=_NAMESPACE,
+            namespace=ROLE.namespace,
             chart=f"./{chart.path}",
             version=NODES.version,
             values=[yaml_document(objects)],
@@ -149,11 +162,11 @@ class Karpenter(AwsAddOn):
     def _release_of(self, chart: HelmChart, **values: Any) -> HelmRelease:
         return HelmRelease(
             name=chart.name,
-            namespace=_NAMESPACE,
+            namespace=ROLE.namespace,
             create_namespace=False,
             repository=chart.repository,
             chart=chart.name,
-            version=self._cluster.karpenter_version(),
+            version=self._version,
             **values,
         )
 
@@ -170,13 +183,13 @@ class Karpenter(AwsAddOn):
             instance_profile=self.instance_profile.name,
             subnet_terms=self._subnet_terms(),
             cluster_security_group=self._eks.security_group_id,
-            disk_key=self._cluster.key_for("disks"),
+            disk_key=self._cluster.keys.key_for("disks"),
             tags={**self._cluster.tags, "Name": f"{self.cluster_name}-karpenter", **options.tags},
             user_data=user_data(options.ami_family, own, self._eks.node_egress),
         )
 
     def _subnet_terms(self) -> object:
-        ids = self._vpc.private_subnet_ids
+        ids = self._subnet_ids
         if not is_list_token(ids):
             return [{"id": id} for id in ids]
         given = self.add(TerraformLocal, "subnet_ids", expression=ids).friendly_unique_id

@@ -1,43 +1,51 @@
 """Builds the entries of `addons` and `helm_releases`, as add-ons."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from graphlib import TopologicalSorter
 from typing import TYPE_CHECKING, Any
+
+from constructs import Construct
 
 from kubesynth.addons.helm import set_text
 from kubesynth.addons.secrets import secret_variable
 from kubesynth.addons.spec import HelmRelease
 from kubesynth.aws.addons.contract import AwsAddOn
+from kubesynth.aws.addons.listed.options import ListedAddOnSettings
 from kubesynth.aws.addons.listed.release_options import HelmReleaseOptions
-from kubesynth.aws.cluster.addons import add_addon, add_addon_role
-from kubesynth.aws.iam.policies import ServiceAccount, by_policy_name
-from kubesynth.aws.pod_role import ServiceAccountRole
-from kubesynth.core.trees import under
+from kubesynth.aws.cluster.addons import add_addon
+from kubesynth.aws.cluster.eks import Eks
+from kubesynth.aws.pod_role import PodRole
 from kubesynth.terraform.bindings import kubernetes
 from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import TerraformResource
 from kubesynth.terraform.text import literal
 
 if TYPE_CHECKING:
-    from kubesynth.aws.stack import AwsAgentStack
     from kubesynth.terraform.resource_types.aws_eks_addon import EksAddon
     from kubesynth.terraform.resource_types.helm_release import Release
     from kubesynth.terraform.resource_types.kubernetes_storage_class_v1 import StorageClassV1
 
 
-def add_listed(stack: "AwsAgentStack") -> None:
+def add_listed(
+    eks: Eks, options: ListedAddOnSettings
+) -> "tuple[dict[str, ListedAddon], dict[str, ListedRelease]]":
     """After the built-in add-ons, which give the entries nodes, volumes and network policies."""
-    options, cluster = stack.options, TargetCluster.of(stack)
+    cluster = TargetCluster.of(eks.stack)
     built_in, needs = cluster.resources_for(cluster.offers), options.listed_needs()
+    addons, releases = {}, {}
     ready: dict[str, list[TerraformResource]] = {}
     for key in TopologicalSorter(needs).static_order():
         after = [*dict.fromkeys([*built_in, *(r for need in needs[key] for r in ready[need])])]
-        if key in options.helm_releases:
-            stack.helm_releases[key] = ListedRelease(stack, key, after)
-            ready[key] = stack.helm_releases[key].ready
+        if entry := options.helm_releases.get(key):
+            releases[key] = ListedRelease(eks.stack, key, entry, after)
+            ready[key] = releases[key].ready
+            # Not through `provides`: a key is the user's own word, and must conflict with nothing.
+            cluster.offers.setdefault(key, [*ready[key]])
         else:
-            stack.addons[key] = ListedAddon(stack, key, after)
-            ready[key] = stack.addons[key].ready
+            addons[key] = ListedAddon(eks, key, after)
+            ready[key] = addons[key].ready
+    return addons, releases
 
 
 class ListedAddon(AwsAddOn):
@@ -46,32 +54,29 @@ class ListedAddon(AwsAddOn):
     addon: "EksAddon"
     storage_class: "StorageClassV1 | None"
 
-    def __init__(
-        self, stack: "AwsAgentStack", name: str, after: Sequence[TerraformResource]
-    ) -> None:
-        self._name, self._options, self._eks = name, stack.options, stack.eks
+    def __init__(self, eks: Eks, name: str, after: Sequence[TerraformResource]) -> None:
+        self._name, self._eks = name, eks
         self.provides = [name]
-        self.precedes_agent = stack.options.addons[name].precedes_agent
-        super().__init__(stack, f"eks_{name.replace('-', '_')}", depends_on=after)
+        self.precedes_agent = eks.spec.eks_addons[name].precedes_agent
+        super().__init__(eks.stack, f"eks_{name.replace('-', '_')}", depends_on=after)
 
     def before_release(self) -> Sequence[TerraformResource]:
-        name, options, eks = self._name, self._options, self._eks
-        self.role = add_addon_role(self, "", name, options, eks.oidc_provider_arn)
-        self.addon = add_addon(
+        name, eks = self._name, self._eks
+        self.addon, self.role = add_addon(
             self,
             "",
             name,
-            options,
+            eks.spec,
             cluster_name=eks.cluster_name,
-            role=self.role,
+            pod_roles=eks.pod_roles,
             after=self.prerequisites,
         )
-        class_name = options.addons[name].default_storage_class
+        class_name = eks.spec.eks_addons[name].default_storage_class
         self.storage_class = self._add_storage_class(class_name) if class_name else None
         return [self.addon, *filter(None, [self.storage_class])]
 
     def _add_storage_class(self, name: str) -> "StorageClassV1":
-        module, key = kubernetes.storage_class_v1, self._options.key_for("disks")
+        module, key = kubernetes.storage_class_v1, self._eks.spec.keys.key_for("disks")
         as_default = {"storageclass.kubernetes.io/is-default-class": "true"}
         storage_class: StorageClassV1 = self.add(
             module.StorageClassV1,
@@ -92,20 +97,18 @@ class ListedRelease(AwsAddOn):
     release: "Release"
 
     def __init__(
-        self, stack: "AwsAgentStack", key: str, after: Sequence[TerraformResource]
+        self,
+        scope: Construct,
+        key: str,
+        entry: HelmReleaseOptions,
+        after: Sequence[TerraformResource],
     ) -> None:
-        self._key = key
-        self._entry: HelmReleaseOptions = stack.options.helm_releases[key]
+        self._key, self._entry = key, entry
         self.precedes_agent = self._entry.precedes_agent
-        super().__init__(stack, f"release_{key}", depends_on=after)
-        # Not through `provides`: a key is the user's own word, and must conflict with nothing.
-        TargetCluster.of(stack).offers.setdefault(key, [*self.ready])
+        super().__init__(scope, f"release_{key}", depends_on=after)
 
     def helm_release(self) -> HelmRelease:
-        entry, role, values = self._entry, self._entry.iam_role, {}
-        if role and role.existing_arn and role.values_path:
-            account = ServiceAccount(entry.namespace, entry.service_account(self._key))
-            values = under(role.values_path, account.helm_values(role.existing_arn))
+        entry = self._entry
         repository, chart = entry.source()
         return HelmRelease(
             name=entry.name or self._key,
@@ -113,24 +116,19 @@ class ListedRelease(AwsAddOn):
             repository=repository,
             chart=chart,
             version=entry.version,
-            values=values,
             user_values=entry.values,
             create_namespace=entry.create_namespace,
             timeout=entry.timeout,
         )
 
-    def iam_role(self) -> ServiceAccountRole | None:
-        role = self._entry.iam_role
-        if role is None or role.existing_arn:
+    def iam_role(self) -> PodRole | None:
+        key, entry = self._key, self._entry
+        if entry.iam_role is None:
             return None
-        return ServiceAccountRole(
-            purpose=f"release-{self._key}",
-            service_account=self._entry.service_account(self._key),
-            namespace=role.namespace,
-            values_path=role.values_path,
-            policy_arns=by_policy_name(role.policy_arns),
-            policy=role.policy or [],
+        role = entry.iam_role.pod_role(
+            f"release-{key}", entry.namespace, entry.service_account(key)
         )
+        return replace(role, values_path=entry.iam_role.values_path)
 
     def _release_arguments(self) -> dict[str, Any]:
         entry = self._entry

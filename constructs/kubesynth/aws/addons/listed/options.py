@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated
 
 from pydantic import Field
 
-from kubesynth.addons.spec import ReleaseName
+from kubesynth.addons.spec import ReleaseName, chart_records
 from kubesynth.aws.addons.listed.release_options import HelmReleaseOptions
 from kubesynth.aws.cluster.addon_options import CoreAddonSettings, EksAddonOptions
-from kubesynth.catalog.eks_addons import CORE, known_addon
+from kubesynth.aws.spec import ClusterSpec
+from kubesynth.catalog.charts import AGENT
+from kubesynth.catalog.eks_addons import CORE, EBS_DRIVER, known_addon, volume_tags
 from kubesynth.core.options import rule
 from kubesynth.core.suggestions import unknown_key
 from kubesynth.errors import OptionPath, Problem
-from kubesynth.terraform.part_options import KNOWN_NOW
-
-if TYPE_CHECKING:
-    from kubesynth.aws.options import AwsAgentOptions
+from kubesynth.terraform.part_options import KNOWN_NOW, unused
 
 Entry = EksAddonOptions | HelmReleaseOptions
 
@@ -43,7 +42,7 @@ class ListedAddOnSettings(CoreAddonSettings):
             needs[key] += [name for name in listed if name not in late]
         return needs
 
-    def listed_arns(self) -> Iterator[tuple[OptionPath, str | None]]:
+    def _listed_arns(self) -> Iterator[tuple[OptionPath, str | None]]:
         for place, entry in self._entries():
             for path, arn in entry.iam_role.arns() if entry.iam_role else ():
                 yield (*place, "iam_role", *path), arn
@@ -91,16 +90,49 @@ class ListedAddOnSettings(CoreAddonSettings):
             if (twin := owners.setdefault((release.namespace, name), key)) != key:
                 yield Problem(place, f"{twin} installs {name} in that namespace too; rename one")
 
-    @rule
-    def entries_fit_the_stack(self) -> Iterator[Problem]:
-        if self.listed():
-            from kubesynth.aws.addons.listed.checks import stack_problems
+    def _entries_fit_the_stack(self, spec: ClusterSpec) -> Iterator[Problem]:
+        for place, entry in self._entries() if self.listed() else ():
+            for problem in _misfits(spec, place[1], entry):
+                yield problem.under(*place)
 
-            for place, entry in self._entries():
-                options, software = cast("AwsAgentOptions", self), _software(place[1], entry)
-                for problem in stack_problems(options, place[1], software, entry):
-                    yield problem.under(*place)
+    def _egress_reaches_every_release(self, spec: ClusterSpec) -> Iterator[Problem]:
+        for key, release in self.helm_releases.items():
+            message = spec.egress and spec.egress.missed_by(release.name or key)
+            if message and release.chart_name() not in chart_records():
+                yield Problem(("helm_releases", key), message, warning=True)
+
+
+def _misfits(spec: ClusterSpec, key: str, entry: Entry) -> Iterator[Problem]:
+    for add_on in spec.add_ons:
+        if why := add_on.conflicts.get(_software(key, entry)):
+            yield Problem((), why)
+    release = (entry.namespace, entry.name or key) if isinstance(entry, HelmReleaseOptions) else ()
+    if spec.agent is None:
+        yield from unused(entry, ["precedes_agent"], "install_agent is false")
+    elif release == (spec.agent.agent_namespace, AGENT.name):
+        yield Problem((), "is the agent's own release; rename it, or use agent_helm_values")
+    if all(group.barring_taints() for group in spec.groups.values()):
+        yield from _taint_problems(key, entry)
+    if key == EBS_DRIVER and (unfit := spec.tags.keys() - volume_tags(spec.tags)):
+        message = (
+            f"can't give its volumes the tags {', '.join(sorted(unfit))}; keep commas, quotes, "
+            "braces and the driver's own keys out of tags that they must have"
+        )
+        yield Problem((), message, warning=True)
 
 
 def _software(key: str, entry: Entry) -> str:
     return entry.chart_name() if isinstance(entry, HelmReleaseOptions) else key
+
+
+def _taint_problems(key: str, entry: Entry) -> Iterator[Problem]:
+    """`placement` moves only the addons whose settings for it are known."""
+    if isinstance(entry, HelmReleaseOptions):
+        field, values = "values", entry.values
+    elif (known := known_addon(key)).on_every_node or known.controller_at is not None:
+        return
+    else:
+        field, values = "configuration_values", entry.configuration_values or {}
+    if "tolerations" not in str(values).lower():
+        message = "has no tolerations, and every node group has taints; add them, or a group"
+        yield Problem((field,), message, warning=True)

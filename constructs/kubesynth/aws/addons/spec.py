@@ -1,0 +1,52 @@
+"""What an add-on for EKS says of itself besides: its role, and the nodes that it adds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+
+from kubesynth.addons.spec import AddOnSpec
+from kubesynth.aws.nodes.options import NodeGroup
+from kubesynth.aws.pod_role import PodRole
+from kubesynth.core.options import Options, one_of
+
+# Each but the last is its chart's name.
+_Autoscaling = Literal["cluster-autoscaler", "karpenter", "none"]
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Nodes that an add-on starts for deployments, which then run on no group."""
+
+    name: str
+    # The nodes' label that holds that name.
+    label: str
+    # The add-on's title, and the value of `autoscaling` that is also the option with its settings.
+    owner: str
+    option: str
+    # The nodes as a scheduler sees them, for each capacity type. The last can always be had.
+    nodes: Sequence[NodeGroup]
+    instance_types: Sequence[str]
+
+
+@dataclass(frozen=True)
+class AwsAddOnSpec(AddOnSpec):
+    # Its class adds the statements, which name resources.
+    role: PodRole | None = None
+    resizes_groups: bool = False
+    pool: Pool | None = None
+
+
+def one_autoscaler(chosen: str) -> dict[str, str]:
+    """The `conflicts` of a choice of `autoscaling`."""
+    message = f"can't run beside the stack's {chosen}; remove it, or set autoscaling to none"
+    return dict.fromkeys(get_args(_Autoscaling)[:-1], message)
+
+
+class AutoscalingChoice(Options):
+    autoscaling: Annotated[_Autoscaling, one_of(*get_args(_Autoscaling))] = Field(
+        default="cluster-autoscaler",
+        description="What adds nodes. The cluster autoscaler resizes the node groups. Karpenter "
+        "leaves them as they are, and starts nodes of its own for deployments.",
+    )
