@@ -1,7 +1,8 @@
-"""Where a run keeps its temporary files, and what it keeps for the next run."""
+"""Where a run keeps its temporary files and its cache, and what it says when they fail it."""
 
 import atexit
 import functools
+import json
 import os
 import shutil
 import stat
@@ -95,3 +96,19 @@ def _has_room(folder: Path) -> bool:
     disks = folder, scratch_folder()
     here, there = (shutil.disk_usage(disk).free > _ROOM_FOR_A_FIRST_RUN for disk in disks)
     return here or not there
+
+
+_DISK_FULL = ("ENOSPC: ", "EDQUOT: ")
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (ConnectionError, json.JSONDecodeError):
+        raise OperationError("Node.js ended unexpectedly; it may have run out of memory") from None
+    except Exception as error:
+        if any(code in str(error) for code in _DISK_FULL):
+            places = f"{scratch_folder().parent} and {cache_folder()}"
+            raise OperationError(f"the disk is full; synthesis needs room in {places}") from None
+        raise

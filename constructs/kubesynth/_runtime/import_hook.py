@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-from kubesynth._runtime.switch import speed_patches_on
-
-PROVIDER_PREFIX = "cdktf_cdktf_provider_"
-_WITH_SHORTCUTS = ("typeguard", "jsii._kernel.providers.process")
+from kubesynth._runtime import PROVIDER_PREFIX, speed_patches_on
 
 
 class _Finder:
@@ -28,10 +25,6 @@ class _Finder:
             from kubesynth._runtime.provider_loading import provider_spec
 
             return provider_spec(name, path)
-        elif name in _WITH_SHORTCUTS and speed_patches_on():
-            from kubesynth._runtime.import_shortcuts import shortcut_spec
-
-            return shortcut_spec(name, path)
         return None
 
 

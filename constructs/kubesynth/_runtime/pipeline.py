@@ -7,9 +7,8 @@ from typing import IO, Any
 
 import jsii
 from jsii._kernel.providers.process import ProcessProvider, _NodeProcess
-from jsii._kernel.types import CreateRequest, InvokeRequest
 
-from kubesynth._runtime.nodejs_errors import plain_errors
+from kubesynth._runtime.folders import plain_errors
 from kubesynth.errors import OperationError
 
 _LOADED_AHEAD = ("constructs", "cdk8s", "cdktf", "kubesynth-")
@@ -22,8 +21,6 @@ class _Pipeline(_NodeProcess):
         self._requests, self._answers = requests, answers
         reader = SimpleNamespace(readline=self._next_answer)
         vars(self)["_process"] = SimpleNamespace(stdin=requests, stdout=reader)
-        # Arguments are plain JSON by now, which jsii would walk through once more.
-        self._serializer.register_unstructure_hook_func(_is_arguments, lambda value: value)
         self._unread = unread
         self._failure: str | None = None
 
@@ -63,10 +60,6 @@ class _Pipeline(_NodeProcess):
         if self._failure:
             reason = self._failure.partition("\n")[0]
             raise OperationError(f"Node.js could not load a package: {reason}")
-
-
-def _is_arguments(kind: object) -> bool:
-    return kind in (CreateRequest.__annotations__["args"], InvokeRequest.__annotations__["args"])
 
 
 class _Provider(ProcessProvider):

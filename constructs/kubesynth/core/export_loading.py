@@ -11,7 +11,7 @@ def load_public(name: str) -> Any:
     if name in WITHOUT_NODEJS:
         return load(f"{WITHOUT_NODEJS[name]}.{name}")
     from kubesynth._runtime.nodejs import start_nodejs
-    from kubesynth._runtime.provider_packages import expecting_providers
+    from kubesynth._runtime.provider_loading import expecting_providers
 
     module = CONSTRUCTS[name].module
     providers = ("aws", "kubernetes") if module.startswith("aws.") else ()

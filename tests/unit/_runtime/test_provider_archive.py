@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from kubesynth._runtime.provider_archive import ProviderArchive
-from kubesynth._runtime.provider_packages import RELEASES, ProviderPackage, installed
+from kubesynth._runtime.provider_loading import RELEASES, ProviderPackage, installed
 from kubesynth.errors import OperationError
 from tests.support import ROOT
 

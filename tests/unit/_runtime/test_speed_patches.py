@@ -23,7 +23,7 @@ print(json.dumps({
     "calls sent ahead": hasattr(jsii.kernel.provider, "pipeline"),
     "resources in python": sum("._" not in name for name in modules),
     "type hints not resolved": pet.__dict__.get("_private", pet).typing is not typing,
-    "unused imports": [name for name in ("dateutil", "unittest") if name in sys.modules],
+    "fields sent": len(pet.PetConfig(length=2).__jsii_name_mapping__),
     "cdktf": patched,
 }))
 """
@@ -32,13 +32,12 @@ PATCHED = {
     "calls sent ahead": True,
     "resources in python": 2,
     "type hints not resolved": True,
-    "unused imports": [],
+    "fields sent": 1,
     "cdktf": {"recordsStacks": False, "zipLibraryLoaded": False, "compilesSourceMaps": False},
 }
 STOCK_START = {"nodejs processes": 2}
 STOCK_CALLS = {"calls sent ahead": False}
-STOCK_IMPORTS = {"unused imports": ["dateutil", "unittest"]}
-STOCK_PROVIDERS = {"resources in python": 9, "type hints not resolved": False}
+STOCK_PROVIDERS = {"resources in python": 9, "type hints not resolved": False, "fields sent": 11}
 
 
 def test_all_are_in_effect_and_only_the_resources_used_are_unpacked(tmp_path):
@@ -56,12 +55,12 @@ def test_a_warm_run_starts_no_extractor():
 
 def test_the_switch_turns_all_off():
     report = printed_json(PET_APP + REPORT, env={"KUBESYNTH_STOCK_IMPORTS": "1"})
-    assert report == STOCK_START | STOCK_CALLS | STOCK_IMPORTS | STOCK_PROVIDERS | {"cdktf": None}
+    assert report == STOCK_START | STOCK_CALLS | STOCK_PROVIDERS | {"cdktf": None}
 
 
 def test_providers_are_still_cut_down_when_the_app_has_started_nodejs():
     report = printed_json(f"import cdktf\n{PET_APP}{REPORT}")
-    assert report | {"cdktf": PATCHED["cdktf"]} == PATCHED | STOCK_START | STOCK_IMPORTS
+    assert report | {"cdktf": PATCHED["cdktf"]} == PATCHED | STOCK_START
     assert report["cdktf"]["recordsStacks"] is False
 
 
@@ -81,14 +80,14 @@ def test_a_kernel_whose_assemblies_are_out_of_reach_loads_providers_as_stock(tmp
     assert printed_json(PET_APP + REPORT, env=env) == PATCHED | STOCK_PROVIDERS
 
 
-def test_mocks_still_pass_type_checks_and_dates_are_still_read():
+def test_a_subclass_of_a_struct_sends_the_fields_that_it_computes():
     source = """
-import kubesynth, typeguard, unittest.mock
-from jsii._kernel.providers.process import ohook
-typeguard.check_type("value", unittest.mock.Mock(), int)
-print(ohook({"$jsii.date": "2024-02-03T00:00:00Z"}).year)
+class Long(pet.PetConfig):
+    length = 9
+
+print(json.dumps("length" in Long().__jsii_name_mapping__))
 """
-    assert printed_json(source) == 2024
+    assert printed_json(PET_APP + source)
 
 
 @pytest.mark.parametrize("package", ["cdktf_cdktf_provider_helm", "cdktf_cdktf_provider_google"])
