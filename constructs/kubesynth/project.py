@@ -1,6 +1,6 @@
 """The root of an app: owns the cdktf and cdk8s trees, and writes their output."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -26,14 +26,14 @@ class Project:
 
     def __init__(self) -> None:
         start_nodejs()
+        from kubesynth.core.links import Members  # Imported while Node.js starts.
+
         self.problems: list[Problem] = []
         self.warnings = SharedWarnings()
         # Paths in the output that are taken for secrets and are none, as the error gives them.
         self.not_secret: list[str] = []
         self.cleared_texts: set[str] = set()
-        self.targets: dict[object, str] = {}
-        # What can be done only once every construct exists. Each returns what it finds wrong.
-        self.last_steps: list[Callable[[], list[Problem]]] = []
+        self.members = Members()
         self._terraform: TerraformApp | None = None
         self._manifests: ManifestApp | None = None
 
@@ -48,11 +48,6 @@ class Project:
             attach_project(self._terraform, self)
         return self._terraform
 
-    @property
-    def has_stacks(self) -> bool:
-        """Unlike `terraform`, this loads nothing."""
-        return self._terraform is not None
-
     def cluster(self, name: str) -> "Construct":
         """The scope for one cluster's charts, which are written to `cdk8s.out/<name>/`."""
         from kubesynth.core.component import attach_project, caller_location
@@ -60,7 +55,7 @@ class Project:
 
         if self._manifests is None:
             self._manifests = ManifestApp()
-            attach_project(self._manifests, self)
+            attach_project(self._manifests, self, has_clusters=True)
         if problem := name_problem(name):
             self.problems.append(Problem(("cluster",), problem, caller_location()))
         return self._manifests.cluster(str(name) or "''")
@@ -73,8 +68,8 @@ class Project:
             self.warnings.print()
 
     def _render(self) -> Output:
-        while self.last_steps and not self.problems:
-            for problem in self.last_steps.pop(0)():
+        if not self.problems:
+            for problem in self.members.late_problems():
                 (self.warnings.add if problem.warning else self.problems.append)(problem)
         if self.problems:
             raise InputError(self.problems)

@@ -1,45 +1,58 @@
 """What a cluster in a config file can hold."""
 
-from kubesynth.config.component import (
-    Component,
-    Link,
-    in_build_order,
-    is_delivered,
-    names_no_kubeconfig,
-)
+from dataclasses import dataclass
+from typing import cast
+
+from pydantic import Field
+
+from kubesynth.core.exports import options_model
+from kubesynth.core.links import LinkedOptions
+from kubesynth.core.options import Options
+from kubesynth.core.versions import KubernetesVersionText
+from kubesynth.terraform.options import S3Backend
+
+
+@dataclass(frozen=True)
+class Component:
+    key: str
+    construct: str
+    # A chart's id, or what follows the cluster's name in a stack's id. It is in users' state.
+    id: str
+    is_chart: bool = False
+
+    @property
+    def model(self) -> type[LinkedOptions]:
+        """Imported on use, so that `validate` pays only for what the file names."""
+        return cast(type[LinkedOptions], options_model(self.construct))
+
+    @property
+    def links(self) -> "dict[str, Component]":
+        """The options that a file fills in from the same cluster, and with which component."""
+        by_construct = {component.construct: component for component in COMPONENTS.values()}
+        return {link.option: by_construct[link.to] for link in self.model.links}
+
+    def stack_name(self, cluster: str) -> str:
+        """For a chart, the stack that it gets when Terraform delivers it."""
+        return f"{cluster}-{self.id}" if self.id else cluster
+
 
 AWS_AGENT = Component("aws_agent", "AwsAgentStack", id="")
-# For a chart, which Terraform then applies to this cluster.
-_DELIVERED_TO_AGENT = Link(
-    AWS_AGENT, option="agent", when=lambda given: is_delivered(given) and names_no_kubeconfig(given)
-)
-LOG_STORAGE = Component(
-    "log_storage",
-    "LogStorageStack",
-    id="log-storage",
-    links=(Link(AWS_AGENT, option="agent"),),
-    check_peers=lambda options, earlier: options.role_clashes(earlier),
-)
+LOG_STORAGE = Component("log_storage", "LogStorageStack", id="log-storage")
 GCP_NFS = Component("gcp_nfs", "GcpNfsStack", id="gcp-nfs")
-HCLOUD_CSI = Component(
-    "hcloud_csi", "HcloudCsi", id="hcloud-csi", is_chart=True, links=(_DELIVERED_TO_AGENT,)
-)
-KYVERNO = Component(
-    "kyverno",
-    "Kyverno",
-    id="kyverno",
-    links=(Link(AWS_AGENT, option="agent", when=names_no_kubeconfig),),
-)
-WAIT_FOR = Component(
-    "wait_for",
-    "KyvernoWaitFor",
-    id="wait-for",
-    is_chart=True,
-    links=(
-        Link(AWS_AGENT, check=lambda policy, agent: policy.problems_on_eks(agent)),
-        _DELIVERED_TO_AGENT,
-        Link(KYVERNO, option="kyverno"),
-    ),
-)
+HCLOUD_CSI = Component("hcloud_csi", "HcloudCsi", id="hcloud-csi", is_chart=True)
+KYVERNO = Component("kyverno", "Kyverno", id="kyverno")
+WAIT_FOR = Component("wait_for", "KyvernoWaitFor", id="wait-for", is_chart=True)
 
-COMPONENTS = in_build_order(AWS_AGENT, LOG_STORAGE, GCP_NFS, HCLOUD_CSI, KYVERNO, WAIT_FOR)
+# Each comes after those that it links to.
+COMPONENTS = {c.key: c for c in (AWS_AGENT, LOG_STORAGE, GCP_NFS, HCLOUD_CSI, KYVERNO, WAIT_FOR)}
+
+
+class SharedOptions(Options):
+    """What a cluster gives to each of its components that takes it."""
+
+    kubernetes_version: KubernetesVersionText | None = Field(
+        default=None, description="The cluster's version, for every component that needs it."
+    )
+    backend: S3Backend | None = Field(
+        default=None, description="Where each Terraform stack keeps its state. Unset, in a file."
+    )

@@ -1,30 +1,46 @@
 """Checks a config file, and gives each component its options. Needs no Node.js."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from kubesynth.config.component import Component, SharedOptions
-from kubesynth.config.components import COMPONENTS
-from kubesynth.config.entries import Entry, check_entry
+from kubesynth.config.components import COMPONENTS, Component, SharedOptions
 from kubesynth.config.findings import Findings
 from kubesynth.config.placed import Placed, overlay
 from kubesynth.config.values import to_python
 from kubesynth.config.yaml_file import read_yaml
 from kubesynth.core.file_names import name_problem
+from kubesynth.core.links import Member, Members
 from kubesynth.core.option_errors import explain
 from kubesynth.core.options import Options
 from kubesynth.core.reading import limits
-from kubesynth.core.secret_check import ComponentOptions
 from kubesynth.core.suggestions import unknown_key
+from kubesynth.delivery.options import is_delivered
+from kubesynth.errors import OptionPath, Problem
 
 TOP_KEYS = ("backend", "defaults", "clusters")
 # For anchors, and for the editor.
 IGNORED_PREFIXES = ("x-", "$schema")
 _CLUSTER_KEYS = (*SharedOptions.model_fields, *COMPONENTS)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One component of one cluster."""
+
+    cluster: str
+    component: Component
+    member: Member
+    # What the file gives it, with the defaults laid under.
+    given: Placed
+
+    @property
+    def options(self) -> Options:
+        options: Options = self.member.options
+        return options
 
 
 def load_config(path: Path) -> list[Entry]:
@@ -46,8 +62,7 @@ class _Checker:
         self._root = root
         self._shared: list[Placed] = []
         self._owners: dict[tuple[str, str], str] = {}
-        self._targets: dict[object, str] = {}
-        self._peers: dict[str, dict[str, Options]] = {key: {} for key in COMPONENTS}
+        self._members = Members()
 
     def entries(self) -> list[Entry]:
         top = self._root.entries
@@ -99,23 +114,39 @@ class _Checker:
             message = f"has no component; indent one under it: {', '.join(COMPONENTS)}"
             self._findings.add(cluster, message)
         self._check_alone(SharedOptions, cluster.only(*SharedOptions.model_fields), name)
-        checked: dict[str, Entry | None] = {}
+        # A bad name is reported once: not again as cluster_name, nor for a clash with another.
+        members = self._members if is_named else Members()
+        entries: list[Entry] = []
         for key, component in COMPONENTS.items():
-            if key not in cluster.entries:
-                continue
-            # A bad name is reported once, not again as cluster_name.
-            given = self._layered(component, name if is_named else "cluster", cluster)
-            checked[key] = check_entry(name, component, given, checked, self._findings)
-            if component.check_peers and (entry := checked[key]):
-                for problem in component.check_peers(entry.options, self._peers[key]):
-                    self._findings.add(given, problem, name)
-                self._peers[key][component.stack_name(name)] = entry.options
-            if is_named and component.is_stack(given):
-                if (entry := checked[key]) and isinstance(entry.options, ComponentOptions):
-                    for problem in entry.options.take_target(name, name, self._targets):
-                        self._findings.add(given, problem, name)
-                self._claim("stack", component.stack_name(name), given)
-        return filter(None, checked.values())
+            if key in cluster.entries:
+                given = self._layered(component, name if is_named else "cluster", cluster)
+                place, stack = partial(self._findings.locate, given), component.stack_name(name)
+                member = Member(component.construct, stack, name, place, in_file=True)
+                entry = Entry(name, component, member, given)
+                self._check_entry(entry, members, [earlier.member for earlier in entries])
+                entries.append(entry)
+                if is_named and _is_stack(component, given):
+                    self._claim("stack", stack, given)
+        return (entry for entry in entries if entry.member.options)
+
+    def _check_entry(self, entry: Entry, members: Members, beside: list[Member]) -> None:
+        given, model = entry.given, entry.component.model
+        raw, problems = to_python(given, model)
+        said = {problem.path for problem in problems}
+        problems += [problem for problem in _blanks_that_remove(given) if problem.path not in said]
+        for option, other in entry.component.links.items():
+            if option in given.entries:
+                del raw[option]
+                message = f"is the {other.key} of the same cluster, in a file; remove it"
+                problems.append(Problem((option,), message))
+        said = {problem.path for problem in problems}
+        problems += [
+            p for p in members.check(entry.member, model, raw, beside) if p.path not in said
+        ]
+        # One that is refused is there all the same, so that its absence is no second error.
+        members.add(entry.member)
+        for problem in problems:
+            self._findings.add(given, problem, entry.cluster)
 
     def _layered(self, component: Component, name: str, cluster: Placed) -> Placed:
         """The component's own options, over its cluster's, over the defaults."""
@@ -128,7 +159,7 @@ class _Checker:
                 layers.append(given)
         placed = reduce(overlay, layers)
         entries = dict(placed.entries)
-        if not component.is_stack(placed) and "backend" not in own.entries:
+        if not _is_stack(component, placed) and "backend" not in own.entries:
             entries.pop("backend", None)
         return replace(own, value=entries)
 
@@ -178,3 +209,19 @@ class _Checker:
             self._owners[key] = place
             return True
         return False
+
+
+def _is_stack(component: Component, given: Placed) -> bool:
+    values = {key: placed.value for key, placed in given.entries.items()}
+    return is_delivered(values) or not component.is_chart
+
+
+def _blanks_that_remove(placed: Placed, path: OptionPath = ()) -> Iterator[Problem]:
+    """A key is left blank by deleting the lines under it, and that must destroy nothing."""
+    for key, child in placed.entries.items():
+        if child.entries:
+            yield from _blanks_that_remove(child, (*path, key))
+        elif child.is_blank and (child.sets_aside or path[:1] == ("overrides",)):
+            what = "the shared value" if child.sets_aside else "what the stack has there"
+            message = f"has no value; give one, delete the key, or write null to remove {what}"
+            yield Problem((*path, key), message)

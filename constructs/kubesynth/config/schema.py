@@ -8,8 +8,7 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
-from kubesynth.config.component import SharedOptions
-from kubesynth.config.components import COMPONENTS
+from kubesynth.config.components import COMPONENTS, SharedOptions
 from kubesynth.config.load import IGNORED_PREFIXES
 from kubesynth.config.values import FALSE_WORDS, TRUE_WORDS
 from kubesynth.core.options import Options

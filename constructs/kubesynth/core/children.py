@@ -39,7 +39,7 @@ def _strict(kind: Any, way_out: str) -> Any:
         if not type(value).__name__.endswith("OutputReference") or name in vars(self):
             return value
         # jsii constructs a nested block, so this is a second handle on its object in Node.js.
-        block = object.__new__(_strict(type(value), "the resource's add_override"))
+        block: Any = object.__new__(strict(type(value), "the resource's add_override"))
         block.__jsii_ref__, block._is_constructed = value.__jsii_ref__, True
         return block
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from kubesynth.core.options import Options, is_token, rule
+from kubesynth.core.options import Options, rule
 from kubesynth.core.secrets import Found, is_secret, secrets_in
 from kubesynth.errors import OptionPath, Problem
 
@@ -45,21 +45,6 @@ class ComponentOptions(Options):
         description="Paths of values that are taken for secrets and are none, as the error gives "
         "them, such as `helm_releases.app.values.demoPassword`.",
     )
-
-    def target(self, cluster: str | None) -> tuple[str, str] | None:
-        """The option that picks the real cluster, and that cluster. None if it isn't certain."""
-        return None
-
-    def take_target(
-        self, cluster: str | None, name: str, taken: dict[object, str]
-    ) -> Iterator[Problem]:
-        """A copied entry, or a shared default, sends one cluster's settings to another."""
-        if target := self.target(cluster):
-            option, real = target
-            first = taken.setdefault((type(self), real), name)
-            if first != name and not is_token(real):
-                message = f"leads to {real}, where {first} goes too; give each its own cluster"
-                yield Problem((option,), message)
 
     def cleared_texts(self) -> set[str]:
         """The values that `not_secret` has cleared, which the output has at other paths."""

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import cdk8s
 from constructs import Construct
 
-from kubesynth.core.component import placed_by_user
+from kubesynth.core.component import member_of, scopes_of
+from kubesynth.core.links import Checked
 from kubesynth.delivery.options import ChartOptions
 from kubesynth.errors import InputError
 from kubesynth.kubernetes.objects import api_object
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from kubesynth.delivery.stack import Delivery
 
 
-class Chart(cdk8s.Chart):
+class Chart(Checked, cdk8s.Chart):
     """Objects for one cluster, written as YAML or handed to Terraform."""
 
     delivery: "Delivery | None"
@@ -26,11 +27,9 @@ class Chart(cdk8s.Chart):
 
             # Nobody synthesizes this App, so no YAML is written.
             super().__init__(cdk8s.App(), id)
-            self.delivery = Delivery(
-                scope, id, options, self.to_json, finds_neighbours=placed_by_user(self)
-            )
+            self.delivery = Delivery(scope, id, member_of(self), self.to_json)
             return
-        if not isinstance(scope.node.root, cdk8s.App):
+        if not isinstance(scopes_of(scope)[0], cdk8s.App):
             raise InputError(
                 "a chart writes nothing under a cdktf App; use project.cluster(name) or a "
                 'cdk8s App as its scope, or set deliver to "terraform"'

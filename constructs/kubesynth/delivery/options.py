@@ -1,34 +1,78 @@
 """The options that every chart takes, and those that say which cluster a stack goes to."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
+from kubesynth.core.links import Given, Link, Member
 from kubesynth.core.options import one_of, rule
 from kubesynth.errors import Problem
 from kubesynth.terraform.options import S3Backend, StackOptions
-
-if TYPE_CHECKING:
-    from kubesynth.addons.kyverno.options import KyvernoOptions
-    from kubesynth.aws.options import AwsAgentOptions
 
 KUBECONFIG_OPTIONS = ("kubeconfig_path", "kubeconfig_context")
 USUAL_KUBECONFIG = "~/.kube/config"
 
 
-def _options_of(linked: object, field: str) -> Any:
-    """Those of a linked construct of the kind that has `field`. None if they were refused.
+class AgentOptions(Protocol):
+    """What the stacks on an agent's cluster read of its options, which are in a layer above."""
 
-    To check a config file without Node.js, the options stand in for the construct.
-    """
-    found = getattr(linked, "__dict__", {}).get("options", linked)
-    return found if field in getattr(type(found), "model_fields", ()) else None
+    kubernetes_version: str
+    backend: S3Backend | None
+    assume_role_arn: str | None
+    profile: str | None
+    helm_releases: Mapping[str, Any]
+
+    def controller_scheduling(self) -> dict[str, Any]: ...
+
+    def why_homeless(self, pod: Mapping[str, Any]) -> str | None: ...
+
+
+def is_delivered(given: Given) -> bool:
+    """Like the next function, it reads options that are not checked yet."""
+    return str(given.get("deliver")).strip().casefold() == "terraform"
+
+
+def _names_no_kubeconfig(given: Given) -> bool:
+    return all(given.get(name) is None for name in KUBECONFIG_OPTIONS)
+
+
+def _agents_beside(member: Member, agents: Sequence[Member]) -> Sequence[Member]:
+    """The one that it is in, or whose id is its cluster's name, or else whose `cluster_name` is."""
+    if member.cluster is None:
+        is_inside = member.holder in agents and _names_no_kubeconfig(member.given)
+        return [member.holder] if member.holder and is_inside else []
+    return [agent for agent in agents if agent.name.rpartition("/")[2] == member.cluster] or [
+        agent for agent in agents if agent.options and agent.options.cluster_name == member.cluster
+    ]
+
+
+def _kyvernos_beside(member: Member, kyvernos: Sequence[Member]) -> Sequence[Member]:
+    """That of its agent, or of its cluster. A stack `prod-kyverno` is prod's under any scope."""
+    agent = member.neighbours.get("agent") if _names_no_kubeconfig(member.given) else None
+    if agent and agent is member.holder:
+        return []  # Kyverno's stack follows the one that the chart is in.
+    stack = f"{member.cluster}-kyverno"
+    return [k for k in kyvernos if agent and k.options and k.options.agent is agent] or [
+        k
+        for k in kyvernos
+        if member.cluster and (k.cluster == member.cluster or k.name.partition("/")[0] == stack)
+    ]
+
+
+_AGENT = Link("agent", "AwsAgentStack", _agents_beside, is_filled_in=_names_no_kubeconfig)
+_CHARTS_AGENT = replace(
+    _AGENT, is_filled_in=lambda given: is_delivered(given) and _names_no_kubeconfig(given)
+)
+_KYVERNO = Link("kyverno", "Kyverno", _kyvernos_beside)
 
 
 class DestinationOptions(StackOptions):
-    agent: SkipJsonSchema[Any] = Field(
+    links: ClassVar[Sequence[Link]] = (_AGENT,)
+
+    agent: Annotated[SkipJsonSchema[Any], _AGENT.validator] = Field(
         default=None,
         repr=False,
         description="The AwsAgentStack whose cluster Terraform applies this to. Unset, under "
@@ -46,9 +90,9 @@ class DestinationOptions(StackOptions):
         "`kubeconfig_path` other than the default. The current context is never used.",
     )
 
-    def agent_options(self) -> "AwsAgentOptions | None":
-        found: AwsAgentOptions | None = _options_of(self.agent, "install_agent")
-        return found
+    def agent_options(self) -> AgentOptions | None:
+        """None without an agent, and for one whose own options were refused."""
+        return self.agent.options if self.agent else None
 
     def state_backend(self) -> S3Backend | None:
         if self.backend and (agent := self.agent_options()):
@@ -76,10 +120,15 @@ class DestinationOptions(StackOptions):
 
 
 class ChartOptions(DestinationOptions):
+    links: ClassVar[Sequence[Link]] = (_CHARTS_AGENT,)
+
     deliver: Annotated[Literal["manifests", "terraform"], one_of("manifests", "terraform")] = Field(
         default="manifests",
         description="Write a YAML file for kubectl, or a Terraform stack with the same objects.",
     )
+
+    def is_stack(self) -> bool:
+        return self.deliver == "terraform"
 
     @rule
     def terraform_options_need_terraform(self) -> Iterator[Problem]:
@@ -94,20 +143,21 @@ class ChartOptions(DestinationOptions):
 class PolicyChartOptions(ChartOptions):
     """Of a chart whose objects may be of Kyverno's kinds."""
 
-    kyverno: SkipJsonSchema[Any] = Field(
+    links: ClassVar[Sequence[Link]] = (_CHARTS_AGENT, _KYVERNO)
+
+    kyverno: Annotated[SkipJsonSchema[Any], _KYVERNO.validator] = Field(
         default=None,
         repr=False,
         description="The Kyverno that runs it. Terraform applies the chart after it, to the same "
         "cluster. Unset, under `project.cluster(name)`, the one of that cluster.",
     )
 
-    def kyverno_options(self) -> "KyvernoOptions | None":
-        found: KyvernoOptions | None = _options_of(self.kyverno, "admission_replicas")
-        return found
-
-    def kyvernos_cluster_is_unknown(self) -> bool:
-        """True of one that joined a stack other than an agent's."""
-        return bool(getattr(self.kyverno, "__dict__", {}).get("_cluster_is_unknown"))
+    def agent_under(self, member: Member) -> AgentOptions | None:
+        """The options of the agent whose cluster gets the chart, if one is known to."""
+        agent = member.neighbours.get("agent")
+        if not (agent or self.names_kubeconfig()) and self.kyverno and self.kyverno.options:
+            agent = self.kyverno.options.agent
+        return agent.options if agent else None
 
     def kyverno_kind(self) -> Literal["MutatingPolicy", "ClusterPolicy"] | None:
         """The kind that Kyverno must serve, or None if the chart needs no Kyverno."""
@@ -115,11 +165,10 @@ class PolicyChartOptions(ChartOptions):
 
     @rule
     def kyverno_runs_the_policy(self) -> Iterator[Problem]:
-        if (kyverno := self.kyverno_options()) and (kind := self.kyverno_kind()):
+        if self.kyverno and (kyverno := self.kyverno.options) and (kind := self.kyverno_kind()):
             yield from kyverno.problems_running(kind)
-            if self.kyvernos_cluster_is_unknown():
-                return
-            through_kubeconfigs = self.names_kubeconfig() and kyverno.agent is None
+            has_kubeconfig = not (kyverno.agent or self.kyverno.is_guest)
+            through_kubeconfigs = self.names_kubeconfig() and has_kubeconfig
             if through_kubeconfigs and self.kubeconfig() != kyverno.kubeconfig():
                 yield Problem(
                     ("kubeconfig_context" if self.kubeconfig_context else "kubeconfig_path",),

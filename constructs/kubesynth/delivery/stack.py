@@ -6,18 +6,10 @@ from typing import Any
 import jsii
 from constructs import Construct, IValidation
 
-from kubesynth.core.component import problems_at, project_of
+from kubesynth.core.links import Member
 from kubesynth.core.tokens import is_token
-from kubesynth.delivery.destination import (
-    NEEDS_A_STACK,
-    can_hold_stack,
-    check_agent,
-    is_in_stack,
-    kubeconfig_settings,
-    new_stack,
-)
+from kubesynth.delivery import destination
 from kubesynth.delivery.kubernetes_resources import resources
-from kubesynth.delivery.neighbours import Placement, follow_kyverno, place, with_agent
 from kubesynth.delivery.options import KUBECONFIG_OPTIONS, ChartOptions, PolicyChartOptions
 from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.bindings import kubernetes
@@ -28,8 +20,7 @@ from kubesynth.terraform.core import (
     TerraformVariableValidationConfig,
 )
 from kubesynth.terraform.part import Part
-from kubesynth.terraform.part_options import changed
-from kubesynth.terraform.stack import Stack, add_output, take_overrides
+from kubesynth.terraform.stack import Stack, add_output
 
 ReadManifests = Callable[[], list[Any]]
 
@@ -40,46 +31,45 @@ class Delivery(Part):
     """Joins the stack that the scope is in. Any other scope gets a stack for this chart alone."""
 
     def __init__(
-        self,
-        scope: Construct,
-        id: str,
-        options: ChartOptions,
-        read_manifests: ReadManifests,
-        *,
-        finds_neighbours: bool = False,
+        self, scope: Construct, id: str, member: Member, read_manifests: ReadManifests
     ) -> None:
-        """With `finds_neighbours`, the agent and Kyverno of the scope's cluster count as given."""
-        _check_links(options)
+        options: ChartOptions = member.options
+        kyverno = options.kyverno if isinstance(options, PolicyChartOptions) else None
         provider = None
-        if is_in_stack(scope):
-            provider = self._join(scope, id, options)
-        elif not can_hold_stack(scope):
-            raise InputError([Problem(("deliver",), f'"terraform" {NEEDS_A_STACK}')])
-        elif finds_neighbours and (project := project_of(scope)):
-            options, _ = with_agent(scope, options)
-            stack = new_stack(scope, id, options)
+        if destination.is_in_stack(scope):
+            why_not = "belongs to the stack that this chart is in; set it there"
+            destination.join_stack(scope, member, why_not)
+            super().__init__(scope, id, by_path=True)
+            provider = self._own_provider(options)
+        elif destination.can_hold_stack(scope):
+            stack = destination.new_stack(scope, id, options, member)
             super().__init__(stack, id)
-            [at] = problems_at(scope, id, [Problem((), "")])
-            project.last_steps.append(Placement(scope, stack, options, at).finish)
+            if not kyverno or kyverno.construct:  # Or its errors are gathered.
+                destination.connect(stack, _leader(member, kyverno), "kubernetes")
         else:
-            stack = new_stack(scope, id, options)
-            super().__init__(stack, id)
-            place(scope, stack, options)
+            raise InputError([Problem(("deliver",), f'"terraform" {destination.NEEDS_A_STACK}')])
+        if isinstance(options, PolicyChartOptions) and options.kyverno_kind() and kyverno:
+            self._follow(kyverno.construct)
         self.add(_Objects, read_manifests=read_manifests, provider=provider)
 
-    def _join(self, scope: Construct, id: str, options: ChartOptions) -> str | None:
-        """Returns the chart's provider, unless that is the stack's own."""
-        if given := changed(options, "backend", "agent"):
-            message = "belongs to the stack that this chart is in; set it there"
-            raise InputError(Problem((name,), message) for name in given)
-        super().__init__(scope, id, by_path=True)
-        take_overrides(self.stack, options)
-        follow_kyverno(self.stack, options)
+    def _own_provider(self, options: ChartOptions) -> str | None:
+        """For a chart that names another cluster than its stack's."""
         if options.model_fields_set.isdisjoint(KUBECONFIG_OPTIONS):
             return None
-        alias, kubeconfig = self.address_name, kubeconfig_settings(options, None)
+        alias, kubeconfig = self.address_name, destination.kubeconfig_settings(options, None)
         kubernetes.provider.KubernetesProvider(self, "provider", alias=alias, **kubeconfig)
         return f"kubernetes.{alias}"
+
+    def _follow(self, kyverno: Part | None) -> None:
+        """Terraform can plan a policy only once its CRD exists, which takes an earlier stack."""
+        if kyverno and kyverno.stack is self.stack:
+            message = (
+                "is in this stack, and Terraform can't plan a policy before its CRD exists; "
+                "use project.cluster(name) as the chart's scope"
+            )
+            raise InputError([Problem(("kyverno",), message)])
+        if kyverno:
+            self.stack.add_dependency(kyverno.stack)
 
     def secret_variable(self, name: str, description: str) -> str:
         """Declare a sensitive variable that holds one word. Returns it, trimmed, for a Secret."""
@@ -104,12 +94,17 @@ class Delivery(Part):
         add_output(self, name, value, description)
 
 
-def _check_links(options: ChartOptions) -> None:
-    check_agent(options)
-    kyverno = options.kyverno if isinstance(options, PolicyChartOptions) else None
-    if kyverno is not None and not hasattr(type(kyverno), "serves"):
-        kind = type(kyverno).__name__
-        raise InputError([Problem(("kyverno",), f"is a {kind}; give the Kyverno itself")])
+def _leader(chart: Member, kyverno: Member | None) -> Member:
+    """Whose cluster the chart goes to. A policy that names none goes where its Kyverno goes."""
+    if kyverno is None or chart.options.agent or chart.options.names_kubeconfig():
+        return chart
+    if kyverno.is_guest and not kyverno.options.agent:
+        message = (
+            f"is unset, and Kyverno is in the stack {kyverno.construct.stack.node.id}, whose "
+            "cluster kubesynth can't reach from another stack; give that cluster's context"
+        )
+        raise InputError([Problem(("kubeconfig_context",), message)])
+    return kyverno
 
 
 @jsii.implements(IValidation)

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from kubesynth.catalog.aws import REGIONS
+from kubesynth.core.links import LinkedOptions
 from kubesynth.core.options import Options, is_token, rule
 from kubesynth.core.quantities import amount_of, unit_slip
-from kubesynth.core.secret_check import ComponentOptions
 from kubesynth.core.trees import dig_mapping
 from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.part_options import Document, matching
@@ -18,7 +18,7 @@ _NAME = r"[A-Za-z_][\w-]*"
 _ADDRESS = re.compile(rf"(data\.|provider\.|(?!data\.)){_NAME}\.{_NAME}", re.ASCII)
 
 
-class OverrideSettings(ComponentOptions):
+class OverrideSettings(LinkedOptions):
     overrides: dict[str, Document | None] = Field(
         default={},
         description="Terraform arguments by address, laid over kubesynth's own. Mappings merge, "

@@ -11,7 +11,8 @@ from typing import Any
 import cdktf
 import jsii
 
-from kubesynth.core.component import placer_for, project_of, warn_once
+from kubesynth.core.component import project_of, warn_once
+from kubesynth.core.links import Placer
 from kubesynth.core.tokens import is_list_token, is_token
 from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.cluster import state_of
@@ -19,8 +20,8 @@ from kubesynth.terraform.options import OverrideSettings
 from kubesynth.terraform.overriding import apply_overrides
 
 
-def add_overrides(stack: cdktf.TerraformStack, options: OverrideSettings) -> None:
-    pending, place = state_of(stack).overrides, placer_for(stack)
+def add_overrides(stack: cdktf.TerraformStack, options: OverrideSettings, place: Placer) -> None:
+    pending = state_of(stack).overrides
     if not pending and project_of(stack) is None:
         stack.synthesizer = _Synthesizer(stack, stack.synthesizer)
     # Each token goes through cdktf in a local, which is taken out again.

@@ -8,7 +8,8 @@ from constructs import Construct
 
 from kubesynth._runtime.quick_calls import name_new_element
 from kubesynth.core.children import strict
-from kubesynth.core.component import placed_by_user
+from kubesynth.core.component import scopes_of
+from kubesynth.core.links import Checked
 from kubesynth.errors import InputError
 from kubesynth.terraform.bindings import random
 from kubesynth.terraform.blocks import terraform_name
@@ -34,7 +35,7 @@ def name_by_path(stack: cdktf.TerraformStack, scope: Construct, id: str) -> str:
     """The part's id, after those of the app's own constructs, which tell copies of it apart."""
     if scope is stack:
         return terraform_name(id)
-    scopes = scope.node.scopes
+    scopes = scopes_of(scope)
     parents = scopes[scopes.index(stack) + 1 :]
     ids = [parent.node.id for parent in parents if not isinstance(parent, PartGroup)]
     return terraform_name("/".join([*ids, id.replace("/", "--")]))
@@ -71,10 +72,11 @@ class MovedBlocks(cdktf.TerraformElement):
 ElementT = TypeVar("ElementT", bound=cdktf.TerraformElement)
 
 
-class Part(Construct):
-    """Names its resources after its id, wherever kubesynth nests it. Users' state has the names.
+class Part(Checked, Construct):
+    """Names its resources after its id. Users' state has the names.
 
-    One that an app places in constructs of its own also takes their ids, as `by_path` does.
+    One that takes options, as the public parts do, also takes the ids of the constructs around it,
+    as `by_path` does. So kubesynth puts such a part in its stack, or in a PartGroup.
     """
 
     def __init__(self, scope: Construct, id: str, *, by_path: bool = False) -> None:
@@ -82,7 +84,7 @@ class Part(Construct):
         self.shared = state_of(self.stack)
         self.target = self.shared.cluster
         super().__init__(scope, id)
-        by_path = by_path or placed_by_user(self)
+        by_path = by_path or self._is_checked
         self.address_name = name_by_path(self.stack, scope, id) if by_path else terraform_name(id)
         self._moves = moves_of(type(self), self.address_name)
 

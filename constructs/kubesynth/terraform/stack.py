@@ -13,7 +13,8 @@ from kubesynth.catalog.providers import (
     TERRAFORM_WITH_S3_CALLER,
     TERRAFORM_WITH_S3_LOCK_FILE,
 )
-from kubesynth.core.component import project_of
+from kubesynth.core.component import member_of, project_of, scopes_of
+from kubesynth.core.links import Checked, Member, Placer
 from kubesynth.core.versions import version_numbers
 from kubesynth.errors import InputError
 from kubesynth.output.ignoring import ignore_states_of, write_additions
@@ -23,16 +24,19 @@ from kubesynth.terraform.providers import add_provider
 ProviderT = TypeVar("ProviderT")
 
 
-class Stack(cdktf.TerraformStack):
-    def __init__(self, scope: Construct, id: str, options: StackOptions) -> None:
-        if not isinstance(scope.node.root, cdktf.App):
+class Stack(Checked, cdktf.TerraformStack):
+    def __init__(
+        self, scope: Construct, id: str, options: StackOptions, guest: Member | None = None
+    ) -> None:
+        """`guest` is the component that it is made for, unless it is one itself."""
+        if not isinstance(scopes_of(scope)[0], cdktf.App):
             raise InputError("a stack needs a cdktf App; pass project.terraform as its scope")
         super().__init__(scope, id)
         self._oldest_terraform = "0"
         self.require_terraform(OLDEST_TERRAFORM)
         if backend := options.state_backend():
             self._keep_state_in_s3(id, backend)
-        take_overrides(self, options)
+        take_overrides(self, options, (guest or member_of(self)).place)
 
     def require_terraform(self, version: str) -> None:
         """Raise `required_version`, for a feature that an older Terraform lacks."""
@@ -80,12 +84,12 @@ class Stack(cdktf.TerraformStack):
             self.require_terraform(TERRAFORM_WITH_S3_LOCK_FILE)
 
 
-def take_overrides(stack: cdktf.TerraformStack, options: StackOptions) -> None:
+def take_overrides(stack: cdktf.TerraformStack, options: StackOptions, place: Placer) -> None:
     """Apply `overrides` and `extra_resources` at synth time. Without them, nothing is imported."""
     if options.overrides or options.extra_resources:
         from kubesynth.terraform.overrides import add_overrides
 
-        add_overrides(stack, options)
+        add_overrides(stack, options, place)
 
 
 def add_output(

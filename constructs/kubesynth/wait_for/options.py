@@ -2,20 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
+from kubesynth.core.links import Member, Members
 from kubesynth.core.options import is_token, one_of, rule
 from kubesynth.core.versions import KubernetesVersion, KubernetesVersionText
 from kubesynth.delivery.options import PolicyChartOptions
 from kubesynth.errors import Problem
 from kubesynth.kubernetes.names import Namespace
 from kubesynth.kubernetes.pod_options import Resources
-
-if TYPE_CHECKING:
-    from kubesynth.aws.options import AwsAgentOptions
-
 
 ADMISSION_GROUP = "admissionregistration.k8s.io"
 
@@ -137,8 +134,8 @@ class WaitForOptions(PolicyChartOptions):
                 warning=True,
             )
 
-    def problems_on_eks(self, agent: "AwsAgentOptions") -> Iterator[Problem]:
-        if self.engine != "native":
+    def problems_beside(self, member: Member, members: Members) -> Iterator[Problem]:
+        if self.engine != "native" or (agent := self.agent_under(member)) is None:
             return
         eks = agent.kubernetes_version
         if native_api(KubernetesVersion.parse(eks)).flags:

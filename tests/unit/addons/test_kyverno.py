@@ -107,43 +107,60 @@ def test_helm_waits_for_an_install_and_not_for_an_uninstall(fleet):
     assert (release["atomic"], release["wait"]) == (True, False)
 
 
-def test_an_app_finds_its_neighbours_by_name_in_any_order():
+def test_an_app_finds_its_neighbours_by_name():
     project = Project()
-    KyvernoWaitFor(project.cluster("prod"), "early", deliver="terraform")
     HcloudCsi(project.cluster("other"), "csi", kubernetes_version="1.35", deliver="terraform")
     AwsAgentStack(project.terraform, "agent", cluster_name="prod", **SMALL)
     Kyverno(project.cluster("prod"), "policies")
+    KyvernoWaitFor(project.cluster("prod"), "by-name", deliver="terraform")
     KyvernoWaitFor(project.cluster("agent"), "by-id", deliver="terraform")
     KyvernoWaitFor(project.cluster("prod"), "named", deliver="terraform", kubeconfig_context="a")
     stacks = rendered(project)
     assert {name: cluster_of(stacks[name]) for name in stacks.keys() - {"agent"}} == {
-        **dict.fromkeys(["prod-early", "prod-policies", "agent-by-id"], "agent"),
+        **dict.fromkeys(["prod-by-name", "prod-policies", "agent-by-id"], "agent"),
         "other-csi": "context other",
         "prod-named": "context a",
     }
-    assert stacks["prod-early"]["after"] == ["agent", "prod-policies"]
+    assert stacks["prod-by-name"]["after"] == ["agent", "prod-policies"]
     assert stacks["agent-by-id"]["after"] == ["agent", "prod-policies"]
     assert rendered(project) == stacks
 
 
-def test_a_later_agent_replaces_only_a_provider_that_the_app_left_alone():
+def test_a_stack_is_refused_if_what_it_follows_is_constructed_later():
     project = Project()
-
-    def provider_of(id):
-        chart = KyvernoWaitFor(project.cluster("prod"), id, deliver="terraform")
-        [provider] = [p for p in chart.delivery.stack.all_providers() if hasattr(p, "host")]
-        return provider
-
-    provider_of("early")
-    provider_of("changed").config_context = "mine"
+    cluster, delivered = project.cluster("prod"), {"deliver": "terraform"}
+    KyvernoWaitFor(cluster, "early", **delivered)
+    HcloudCsi(cluster, "named", kubernetes_version="1.35", **delivered, kubeconfig_context="a")
+    KyvernoWaitFor(cluster, "manifests")
     AwsAgentStack(project.terraform, "prod", cluster_name="prod", **SMALL)
-    assert provider_of("late").host
-    stacks = rendered(project)
-    assert stacks["prod-early"]["provider"] == stacks["prod-late"]["provider"]
-    assert (cluster_of(stacks["prod-changed"]), stacks["prod-changed"]["after"]) == (
-        "context mine",
-        [],
-    )
+    Kyverno(cluster, "kyverno")
+    said = "is constructed later, and this follows it; construct"
+    assert problems(project) == [
+        f"prod.early.agent: {said} prod first",
+        f"prod.early.kyverno: {said} prod/kyverno first",
+    ]
+
+
+def test_manifests_are_checked_against_neighbours_that_come_later():
+    project = Project()
+    KyvernoWaitFor(project.cluster("a"), "cel")
+    KyvernoWaitFor(project.cluster("a"), "native", engine="native")
+    AwsAgentStack(project.terraform, "a", cluster_name="a", kubernetes_version="1.31", **SMALL)
+    Kyverno(project.cluster("a"), "kyverno")
+    cel, native = problems(project)
+    assert cel.startswith("a.cel.engine: needs Kyverno 1.17 or later")
+    assert native.startswith("a.native.engine: 'native' needs Kubernetes 1.36 or later on EKS")
+
+
+def test_a_chart_must_choose_between_two_agents_of_its_clusters_name():
+    project = Project()
+    for id in ("blue", "green"):
+        agent = AwsAgentStack(project.terraform, id, cluster_name="prod", **SMALL)
+    KyvernoWaitFor(project.cluster("prod"), "manifests")
+    KyvernoWaitFor(project.cluster("prod"), "chosen", deliver="terraform", agent=agent)
+    KyvernoWaitFor(project.cluster("prod"), "unsure", deliver="terraform")
+    [error] = problems(project)
+    assert error.startswith("prod.unsure.agent: is unset, and blue and green each fit")
 
 
 def test_a_chart_does_not_repeat_the_error_of_its_agent():

@@ -3,28 +3,25 @@
 import pytest
 
 from kubesynth.config import load as loading
-from kubesynth.config.component import Component, Link, in_build_order
-from kubesynth.config.components import COMPONENTS
+from kubesynth.config.components import COMPONENTS, Component
 from kubesynth.config.project import load_project
 from kubesynth.output.files import ordered_stacks
 
-AGENT = COMPONENTS["aws_agent"]
-
 
 def test_a_component_comes_after_those_that_it_links_to():
-    last = Component("last", "", "", links=(Link(COMPONENTS["log_storage"]),))
-    assert list(in_build_order(last, AGENT)) == ["aws_agent", "log_storage", "last"]
+    order = list(COMPONENTS.values())
+    for index, component in enumerate(order):
+        assert set(component.links.values()) <= set(order[:index])
 
 
 def test_a_new_component_needs_only_its_declaration(write, monkeypatch):
-    link = Link(AGENT, option="agent", when=lambda given: "agent_key" not in given.entries)
-    audit = Component("audit", "LogStorageStack", "audit", links=(link,))
+    audit = Component("audit", "LogStorageStack", "audit")
     monkeypatch.setitem(COMPONENTS, "audit", audit)
     monkeypatch.setattr(loading, "_CLUSTER_KEYS", (*loading._CLUSTER_KEYS, "audit"))
     file = write("""
         clusters:
           linked: {audit: , aws_agent: }
-          apart: {audit: {agent_key: pool, external_id: org}, aws_agent: }
+          apart: {audit: {agent_key: pool, external_id: org}}
     """)
     stacks = {stack.name: stack.depends_on for stack in ordered_stacks(load_project(file).render())}
     assert (stacks["linked-audit"], stacks["apart-audit"]) == (["linked"], [])

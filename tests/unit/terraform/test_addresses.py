@@ -4,9 +4,8 @@ from cdktf_cdktf_provider_helm.provider import HelmProvider
 from constructs import Construct
 
 from kubesynth import Env0Agent, InputError, PartGroup, Project
-from kubesynth.core.component import with_options
 from kubesynth.env0.options import Env0AgentOptions
-from kubesynth.terraform.part import MOVED, Part
+from kubesynth.terraform.part import MOVED
 from tests.support import stack_json
 from tests.support.aws_stacks import resources
 
@@ -27,9 +26,11 @@ def releases(project):
     return sorted(resources(stack_json(project, "s"), "helm_release"))
 
 
-def test_our_own_nesting_is_no_part_of_an_address(project, stack):
-    with_options(Env0Agent, Part(Construct(stack, "a"), "b"), "agent", Env0AgentOptions())
-    assert releases(project) == ["helm_release.agent"]
+def test_the_same_options_give_the_same_address_however_they_are_passed(project, stack):
+    Env0Agent(Construct(stack, "a"), "agent", Env0AgentOptions(agent_namespace="a"))
+    Env0Agent(Construct(stack, "b"), "agent", {"agent_namespace": "b"})
+    Env0Agent(Construct(stack, "c"), "agent", agent_namespace="c")
+    assert releases(project) == [f"helm_release.{name}_agent" for name in "abc"]
 
 
 def test_an_apps_own_constructs_count_as_released_unless_they_are_groups(project, stack):

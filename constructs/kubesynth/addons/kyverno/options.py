@@ -7,6 +7,7 @@ from pydantic import Field
 
 from kubesynth.addons.egress_options import EgressSettings
 from kubesynth.catalog import kyverno as catalog
+from kubesynth.core.links import Member, Members
 from kubesynth.core.options import is_token, rule
 from kubesynth.core.trees import dig
 from kubesynth.core.versions import KubernetesVersion, KubernetesVersionText
@@ -75,6 +76,16 @@ class KyvernoOptions(EgressSettings, DestinationOptions):
         elif minor < catalog.FIRST_TO_FAIL_CLOSED:
             message = f"{gets}, which admits a pod with no waits if the mutation errors; {fix}"
             yield Problem(("engine",), message, warning=True)
+
+    def problems_beside(self, member: Member, members: Members) -> Iterator[Problem]:
+        """In an app, a cluster's name that fits none of the agents may be a slip."""
+        is_adrift = member.cluster and not (member.in_file or self.agent or self.names_kubeconfig())
+        if is_adrift and members.of_kind["AwsAgentStack"]:
+            message = (
+                "is unset, so Kyverno goes to the context that has its cluster's name; "
+                "give the AwsAgentStack, or kubeconfig_context"
+            )
+            yield Problem(("agent",), message, warning=True)
 
     @rule
     def release_suits_the_cluster(self) -> Iterator[Problem]:

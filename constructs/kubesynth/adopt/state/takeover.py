@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from kubesynth.adopt.state.reading import Deployed
-from kubesynth.config.component import Component
+from kubesynth.config.components import Component
 from kubesynth.core.secrets import is_secret
 from kubesynth.terraform.blocks import terraform_name
 from kubesynth.terraform.text import literal

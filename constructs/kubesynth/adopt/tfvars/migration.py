@@ -7,8 +7,7 @@ from typing import Any
 
 from kubesynth.adopt.tfvars.reading import read_tfvars
 from kubesynth.catalog.hcloud import Change, release_for
-from kubesynth.config.component import Component
-from kubesynth.config.components import AWS_AGENT, GCP_NFS, HCLOUD_CSI, LOG_STORAGE
+from kubesynth.config.components import AWS_AGENT, GCP_NFS, HCLOUD_CSI, LOG_STORAGE, Component
 from kubesynth.config.findings import Findings
 from kubesynth.config.load import check_config
 from kubesynth.config.placed import Placed

@@ -11,7 +11,7 @@ from kubesynth.aws.logs.log_storage_options import LogStorageOptions
 from kubesynth.aws.part import AwsPart
 from kubesynth.aws.stack import AwsAgentStack
 from kubesynth.catalog import env0
-from kubesynth.core.component import placed_by_user, problems_at, takes_options, warn_once
+from kubesynth.core.component import takes_options
 from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.bindings import aws
 from kubesynth.terraform.core import TerraformResourceLifecycle
@@ -34,15 +34,10 @@ class LogStorageStack(Stack):
 
     @takes_options(LogStorageOptions)
     def __init__(self, scope: Construct, id: str, options: LogStorageOptions) -> None:
-        if not isinstance(options.agent, AwsAgentStack | None):
-            kind = type(options.agent).__name__
-            raise InputError([Problem(("agent",), f"is a {kind}; give the AwsAgentStack itself")])
-        if placed_by_user(self):  # A config file has checked its own.
-            _check_roles(scope, id, options)
         options = options.with_defaults()
         super().__init__(scope, id, options)
         self.options = options
-        if options.agent and not options.agent_options():
+        if options.agent and not options.agent.construct:
             return  # The agent's own errors are gathered, and the project will write nothing.
         region = str(options.region)
         self.aws_provider = self.provider(
@@ -52,7 +47,7 @@ class LogStorageStack(Stack):
             agent_key, external_id = options.agent_key, options.external_id
         else:
             agent_key, external_id = _point_pool_at_logs(
-                self, options.agent, options.account(), region
+                self, options.agent.construct, options.account(), region
             )
         self.logs = LogTables(self, "logs", options, agent_key, external_id)
         self.output("agent_key", agent_key, "The id of the agent pool that the tables serve")
@@ -161,15 +156,3 @@ def _require_account(stack: Stack, agents_account: str) -> None:
     }
     caller = Part(stack, "logs_account").add(aws.data_aws_caller_identity.DataAwsCallerIdentity)
     caller.add_override("lifecycle.postcondition", [check])
-
-
-def _check_roles(scope: Construct, id: str, options: LogStorageOptions) -> None:
-    others = {
-        other.node.id: theirs
-        for other in scope.node.children
-        if isinstance(theirs := vars(other).get("options"), LogStorageOptions)
-    }
-    for problem in problems_at(scope, id, list(options.role_clashes(others))):
-        if not problem.warning:
-            raise InputError([problem])
-        warn_once(scope, problem)

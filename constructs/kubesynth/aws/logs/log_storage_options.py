@@ -1,7 +1,8 @@
 """The options of LogStorageStack, alone or beside an agent."""
 
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Self
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
@@ -11,6 +12,7 @@ from kubesynth.aws.key_options import KeyArnOrDefault, key_problems
 from kubesynth.aws.option_types import Region, RoleOptions
 from kubesynth.aws.options import AwsAgentOptions
 from kubesynth.catalog.aws import partition_of
+from kubesynth.core.links import Link, Member, Members
 from kubesynth.core.options import rule
 from kubesynth.errors import Problem
 from kubesynth.terraform.options import unknown_region
@@ -26,13 +28,15 @@ ExternalId = Annotated[
         r"[\w+=,.@:/-]{2,1224}", "an external id", "copy the External ID from env zero's settings"
     ),
 ]
+_AGENT = Link("agent", "AwsAgentStack")
 
 
 class LogStorageOptions(AwsStackOptions, RoleOptions):
     """DynamoDB tables for deployment logs, and the roles through which env zero uses them."""
 
-    # To check a config file without Node.js, give the agent's AwsAgentOptions in its place.
-    agent: SkipJsonSchema[Any] = Field(
+    links: ClassVar[Sequence[Link]] = (_AGENT,)
+
+    agent: Annotated[SkipJsonSchema[Any], _AGENT.validator] = Field(
         default=None,
         repr=False,
         description="The AwsAgentStack whose logs these are. It supplies the ids, and the "
@@ -60,8 +64,7 @@ class LogStorageOptions(AwsStackOptions, RoleOptions):
 
     def agent_options(self) -> AwsAgentOptions | None:
         """None without an agent, and for one whose own options were refused."""
-        found = getattr(self.agent, "__dict__", {}).get("options", self.agent)
-        return found if isinstance(found, AwsAgentOptions) else None
+        return self.agent.options if self.agent else None
 
     def with_defaults(self) -> Self:
         """With what it takes from the agent. Another account takes no role, boundary or key."""
@@ -86,12 +89,14 @@ class LogStorageOptions(AwsStackOptions, RoleOptions):
         agent = self.agent_options()
         return super().account() or (agent.account() if agent else None)
 
-    def role_clashes(self, earlier: Mapping[str, "LogStorageOptions"]) -> Iterator[Problem]:
-        """With the project's other log stacks, by name. The options need not tell the accounts."""
+    def problems_beside(self, member: Member, members: Members) -> Iterator[Problem]:
+        """Its roles may clash with an earlier stack's. The options need not tell the accounts."""
         if not self.create_roles:
             return
         own = self.account()
-        accounts = {name: other.account() for name, other in earlier.items() if other.create_roles}
+        earlier = takewhile(lambda other: other is not member, members.of_kind[member.kind])
+        makers = (other for other in earlier if other.options and other.options.create_roles)
+        accounts = {other.name: other.options.account() for other in makers}
         if twin := next((name for name, theirs in accounts.items() if own and theirs == own), None):
             message = f"{twin} creates IAM roles of the same names in account {own}; set false"
             yield Problem(("create_roles",), message)
