@@ -64,25 +64,13 @@ def test_a_chart_must_fit_the_cluster(version, chart, image, refusal):
         assert options.autoscaler_image_tag().startswith(image or f"v{version}.")
 
 
-def test_a_new_row_turns_no_valid_pin_into_an_error(monkeypatch):
-    pins = [
-        (KubernetesVersion(1, minor), f"9.{chart}.0", image)
-        for minor in range(eks.OLDEST_KUBERNETES.minor, eks.NEWEST_KUBERNETES.minor + 4)
-        for chart in range(30, 100)
-        for image in (None, f"v1.{minor}.0")
-    ]
-
-    def valid():
-        return {pin for pin in pins if not (misfit := chart_misfit(*pin)) or misfit.warning}
-
-    before = valid()
-    for step, (oldest, newest) in enumerate([("9.70.0", "9.75.0"), ("9.80.0", "9.85.0")], 1):
-        row = eks.RELEASES[eks.NEWEST_KUBERNETES]._replace(oldest_chart=oldest, chart=newest)
-        monkeypatch.setitem(
-            eks.RELEASES, KubernetesVersion(1, eks.NEWEST_KUBERNETES.minor + step), row
-        )
-        assert before <= valid()
-    assert chart_misfit(KubernetesVersion(1, 35), "9.85.0", None).warning
+def test_a_new_row_judges_a_pin_as_the_old_ones_do(monkeypatch):
+    newest = eks.NEWEST_KUBERNETES
+    following = KubernetesVersion(1, newest.minor + 1)
+    assert chart_misfit(following, "9.99.0", None) is None
+    row = eks.RELEASES[newest]._replace(oldest_chart="9.100.0", chart="9.105.0")
+    monkeypatch.setitem(eks.RELEASES, following, row)
+    assert "whose charts are 9.100.0 to 9.105.0" in chart_misfit(following, "9.99.0", None)
 
 
 def test_every_eks_region_is_accepted_in_its_partition():

@@ -7,7 +7,8 @@ from constructs import Construct
 from kubesynth.addons.contract import AddOn
 from kubesynth.addons.helm import WAIT_ONLY_TO_INSTALL
 from kubesynth.addons.kyverno.options import KyvernoOptions
-from kubesynth.addons.spec import Danger, DiffRules, HelmRelease
+from kubesynth.addons.kyverno.spec import CHART
+from kubesynth.addons.spec import HelmRelease
 from kubesynth.catalog.kyverno import KYVERNO
 from kubesynth.core.component import member_of, takes_options
 from kubesynth.core.trees import under
@@ -19,25 +20,11 @@ from kubesynth.terraform.cluster import TargetCluster
 if TYPE_CHECKING:
     from kubesynth.terraform.resource_types.helm_release import Release
 
-_LOSES_POLICIES = Danger(
-    "Helm deletes Kyverno's CRDs, and with them every policy in the cluster",
-    "Undo the change, or destroy the policies' stacks first and save any other policy.",
-    error=True,
-)
-
 
 class Kyverno(AddOn):
     """Joins the stack that the scope is in. Any other scope gets a stack for Kyverno alone."""
 
-    diff_rules = DiffRules(
-        on_removal=_LOSES_POLICIES,
-        on_upgrade=Danger(
-            "A new Kyverno may refuse policies that the old one ran, and has no way back",
-            "Read the release notes of each minor version in between.",
-        ),
-        on_change={"crds.install": _LOSES_POLICIES},
-        defaults={"crds.install": True},
-    )
+    diff_rules = CHART.diff_rules
 
     options: KyvernoOptions
     release: "Release"

@@ -93,7 +93,7 @@ class AutoscalerSettings(VersionOptions, CallerOptions, RoleOptions, ClusterOpti
         if chart is None or is_token(chart):
             return
         if misfit := chart_misfit(version, chart, self.cluster_autoscaler_image_tag):
-            yield Problem(_CHART, misfit.message, warning=misfit.warning)
+            yield Problem(_CHART, misfit)
 
     @rule
     def image_fits_the_version(self) -> Iterator[Problem]:
