@@ -1,7 +1,7 @@
 """What a cluster in a config file can hold."""
 
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 from pydantic import Field
 
@@ -10,6 +10,11 @@ from kubesynth.core.links import LinkedOptions
 from kubesynth.core.options import Options
 from kubesynth.core.versions import KubernetesVersionText
 from kubesynth.terraform.options import S3Backend
+
+
+class LinkTo(NamedTuple):
+    option: str
+    to: "Component"
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,10 @@ class Component:
         return cast(type[LinkedOptions], options_model(self.construct))
 
     @property
-    def links(self) -> "dict[str, Component]":
+    def links(self) -> list[LinkTo]:
         """The options that a file fills in from the same cluster, and with which component."""
         by_construct = {component.construct: component for component in COMPONENTS.values()}
-        return {link.option: by_construct[link.to] for link in self.model.links}
+        return [LinkTo(link.option, by_construct[link.to]) for link in self.model.links]
 
     def stack_name(self, cluster: str) -> str:
         """For a chart, the stack that it gets when Terraform delivers it."""

@@ -134,7 +134,7 @@ class _Checker:
         raw, problems = to_python(given, model)
         said = {problem.path for problem in problems}
         problems += [problem for problem in _blanks_that_remove(given) if problem.path not in said]
-        for option, other in entry.component.links.items():
+        for option, other in entry.component.links:
             if option in given.entries:
                 del raw[option]
                 message = f"is the {other.key} of the same cluster, in a file; remove it"

@@ -11,7 +11,7 @@ from kubesynth.output.files import ordered_stacks
 def test_a_component_comes_after_those_that_it_links_to():
     order = list(COMPONENTS.values())
     for index, component in enumerate(order):
-        assert set(component.links.values()) <= set(order[:index])
+        assert {link.to for link in component.links} <= set(order[:index])
 
 
 def test_a_new_component_needs_only_its_declaration(write, monkeypatch):
