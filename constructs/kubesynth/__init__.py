@@ -71,13 +71,13 @@ if TYPE_CHECKING:
     from kubesynth.output.files import Output as Output
     from kubesynth.output.files import OutputFile as OutputFile
     from kubesynth.project import Project as Project
-    from kubesynth.terraform.app import TerraformApp as TerraformApp
-    from kubesynth.terraform.env0_binding import AgentPool as AgentPool
-    from kubesynth.terraform.env0_binding import AgentSecret as AgentSecret
-    from kubesynth.terraform.google_binding import DataContainerCluster as DataContainerCluster
-    from kubesynth.terraform.google_binding import GoogleProvider as GoogleProvider
     from kubesynth.terraform.options import S3Backend as S3Backend
     from kubesynth.terraform.part import PartGroup as PartGroup
+    from kubesynth.terraform.providers import AgentPool as AgentPool
+    from kubesynth.terraform.providers import AgentSecret as AgentSecret
+    from kubesynth.terraform.providers import DataContainerCluster as DataContainerCluster
+    from kubesynth.terraform.providers import GoogleProvider as GoogleProvider
+    from kubesynth.terraform.stack import TerraformApp as TerraformApp
     from kubesynth.wait_for.grammar import Endpoint as Endpoint
     from kubesynth.wait_for.grammar import wait_for_annotation as wait_for_annotation
     from kubesynth.wait_for.policy import KyvernoWaitFor as KyvernoWaitFor

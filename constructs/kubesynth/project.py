@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from constructs import Construct
 
     from kubesynth.kubernetes.app import ManifestApp
-    from kubesynth.terraform.app import TerraformApp
+    from kubesynth.terraform.stack import TerraformApp
 
 _captured: ContextVar[list[Output] | None] = ContextVar("captured", default=None)
 
@@ -42,7 +42,7 @@ class Project:
         """The scope for stacks: a `cdktf.App`."""
         if self._terraform is None:
             from kubesynth.core.component import attach_project
-            from kubesynth.terraform.app import TerraformApp
+            from kubesynth.terraform.stack import TerraformApp
 
             self._terraform = TerraformApp()
             attach_project(self._terraform, self)

@@ -11,8 +11,7 @@ from kubesynth.core.component import check_place, refuse
 from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.cluster import DNS, NODES, TargetCluster
 from kubesynth.terraform.core import TerraformResource
-from kubesynth.terraform.guard import Guard
-from kubesynth.terraform.part import Part
+from kubesynth.terraform.part import Guard, Part
 
 if TYPE_CHECKING:
     from kubesynth.terraform.resource_types.helm_release import Release

@@ -8,8 +8,7 @@ from kubesynth.aws.iam.policies import Statement, allow
 from kubesynth.aws.key_options import KeySettings, is_placeholder
 from kubesynth.aws.part import AwsPart
 from kubesynth.terraform.bindings import aws
-from kubesynth.terraform.conditions import postconditions
-from kubesynth.terraform.core import TerraformResourceLifecycle
+from kubesynth.terraform.core import TerraformResourceLifecycle, postconditions
 
 _AUTO_SCALING = "autoscaling.amazonaws.com"
 _DISK_OPERATIONS = (

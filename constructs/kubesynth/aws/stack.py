@@ -22,7 +22,7 @@ from kubesynth.env0.options import Env0AgentOptions
 from kubesynth.terraform.bindings import aws
 from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import Fn, Token
-from kubesynth.terraform.guard import Guard
+from kubesynth.terraform.part import Guard
 from kubesynth.terraform.part_options import part_options
 from kubesynth.terraform.providers import connect_to_cluster
 from kubesynth.terraform.stack import Stack

@@ -8,10 +8,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from kubesynth.config.components import COMPONENTS, Component, SharedOptions
-from kubesynth.config.findings import Findings
-from kubesynth.config.placed import Placed, overlay
+from kubesynth.config.document import Findings, Placed, overlay, read_yaml
 from kubesynth.config.values import to_python
-from kubesynth.config.yaml_file import read_yaml
 from kubesynth.core.file_names import name_problem
 from kubesynth.core.links import Member, Members
 from kubesynth.core.option_errors import explain

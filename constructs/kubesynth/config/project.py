@@ -28,7 +28,7 @@ class ConfigProject(Project):
         # It starts while the options are imported and checked.
         start_nodejs()
         import_module("cdk8s")  # This only queues the load, which Node.js then does meanwhile.
-        from kubesynth.config.findings import Findings
+        from kubesynth.config.document import Findings
         from kubesynth.config.load import load_config
 
         entries = load_config(file)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, JsonValue
 
-from kubesynth.config.placed import Placed
+from kubesynth.config.document import Placed
 from kubesynth.errors import OptionPath, Problem
 
 TRUE_WORDS = ("true", "yes", "on")

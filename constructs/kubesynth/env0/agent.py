@@ -12,12 +12,16 @@ from kubesynth.catalog.env0 import SERVICE_ACCOUNT_VALUE, STATE_KEY_VALUE, TOKEN
 from kubesynth.core.component import takes_options
 from kubesynth.core.options import is_token
 from kubesynth.env0.options import DEPLOYMENT_SERVICE_ACCOUNT, Env0AgentOptions
-from kubesynth.terraform import env0_binding as env0
 from kubesynth.terraform.bindings import kubernetes, random
 from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import Fn, TerraformResourceLifecycle, TerraformVariable
-from kubesynth.terraform.guard import Guard
-from kubesynth.terraform.part import Part
+from kubesynth.terraform.part import Guard, Part
+from kubesynth.terraform.providers import (
+    AgentPool,
+    AgentProjectAssignment,
+    AgentSecret,
+    Env0Provider,
+)
 from kubesynth.terraform.text import literal
 
 if TYPE_CHECKING:
@@ -31,7 +35,7 @@ class Env0Agent(Part):
 
     release: "Release"
     # Only with a pool.
-    secret: env0.AgentSecret
+    secret: AgentSecret
     # Only where the key is generated.
     state_key: "Password"
 
@@ -40,7 +44,7 @@ class Env0Agent(Part):
         super().__init__(scope, id)
         self._options = options
         self.variables: dict[str, TerraformVariable] = {}
-        self.pool: env0.AgentPool | None = None
+        self.pool: AgentPool | None = None
         secrets = {TOKEN_VALUE: self._token()}
         if options.hosted_state:
             secrets[STATE_KEY_VALUE] = self._state_key()
@@ -102,10 +106,10 @@ class Env0Agent(Part):
     def _token(self) -> str:
         if name := self._options.agent_token_variable:
             return self._secret_variable(name, "The agent's access token, from env zero")
-        self.need_provider("env0", env0.Env0Provider)
+        self.need_provider("env0", Env0Provider)
         pool_name = self._options.agent_pool_name or self.stack.node.id
-        self.pool = self.add(env0.AgentPool, name=literal(pool_name))
-        self.secret = self.add(env0.AgentSecret, agent_id=self.pool.id)
+        self.pool = self.add(AgentPool, name=literal(pool_name))
+        self.secret = self.add(AgentSecret, agent_id=self.pool.id)
         # The old token is revoked last, once the release runs with the new one.
         self.secret.add_override("lifecycle.create_before_destroy", True)
         if (rotation := self._options.agent_token_rotation) is not None:
@@ -150,10 +154,10 @@ class Env0Agent(Part):
         )
         return account
 
-    def _assign_projects(self, pool: env0.AgentPool) -> None:
+    def _assign_projects(self, pool: AgentPool) -> None:
         for index, project in enumerate(self._options.project_ids):
             assignment = self.add(
-                env0.AgentProjectAssignment,
+                AgentProjectAssignment,
                 str(index) if is_token(project) else project,
                 agent_id=pool.id,
                 project_id=project,

@@ -9,12 +9,15 @@ from kubesynth.catalog.env0 import STORAGE_CLASS
 from kubesynth.core.component import takes_options
 from kubesynth.core.trees import dig
 from kubesynth.gcp.options import GcpNfsOptions
-from kubesynth.terraform import google_binding as google
 from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import Fn
-from kubesynth.terraform.guard import Guard
-from kubesynth.terraform.part import Part
-from kubesynth.terraform.providers import connect_to_cluster
+from kubesynth.terraform.part import Guard, Part
+from kubesynth.terraform.providers import (
+    DataClientConfig,
+    DataContainerCluster,
+    GoogleProvider,
+    connect_to_cluster,
+)
 from kubesynth.terraform.stack import Stack
 from kubesynth.terraform.text import literal
 
@@ -33,12 +36,10 @@ class GcpNfsStack(Stack):
     @takes_options(GcpNfsOptions)
     def __init__(self, scope: Construct, id: str, options: GcpNfsOptions) -> None:
         super().__init__(scope, id, options)
-        self.google_provider = self.provider(
-            "google", google.GoogleProvider, project=options.project
-        )
+        self.google_provider = self.provider("google", GoogleProvider, project=options.project)
         gke = Part(self, "gke")
         self.cluster = gke.add(
-            google.DataContainerCluster,
+            DataContainerCluster,
             name=options.cluster_name,
             location=options.cluster_location,
         )
@@ -46,7 +47,7 @@ class GcpNfsStack(Stack):
             self,
             host=f"https://{self.cluster.endpoint}",
             base64_certificate=self.cluster.cluster_ca_certificate,
-            token=gke.add(google.DataClientConfig).access_token,
+            token=gke.add(DataClientConfig).access_token,
         )
         release = HelmRelease(
             name="nfs-server-provisioner",

@@ -1,4 +1,4 @@
-"""Provider blocks, under full sources and with version ranges."""
+"""Provider blocks under full sources, and our own small bindings for env0 and Google."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -14,7 +14,10 @@ ProviderT = TypeVar("ProviderT")
 
 
 class CatalogProvider(cdktf.TerraformProvider):
-    """The base of our own bindings, which take their source and versions from the catalog."""
+    """The base of our own bindings, which take their source and versions from the catalog.
+
+    No package ships the env0 provider's, and Google's are 49 MB for two data sources.
+    """
 
     def __init__(self, scope: Construct, id: str, name: str) -> None:
         source, versions = PROVIDERS[name]
@@ -77,3 +80,97 @@ def connect_to_cluster(
     add_provider(
         stack, "kubernetes", kubernetes.provider.KubernetesProvider, **server, exec=kubernetes_exec
     )
+
+
+class Env0Provider(CatalogProvider):
+    """Reads its credentials from ENV0_API_KEY and ENV0_API_SECRET."""
+
+    def __init__(self, scope: Construct, id: str) -> None:
+        super().__init__(scope, id, "env0")
+
+
+class AgentPool(cdktf.TerraformResource):
+    def __init__(self, scope: Construct, id: str, *, name: str) -> None:
+        super().__init__(scope, id, terraform_resource_type="env0_agent_pool")
+        self.add_override("name", name)
+        self.has_logs = False
+
+    @property
+    def id(self) -> str:
+        return self.get_string_attribute("id")
+
+    def put_logs(self, *, account_id: str, region: str, external_id: str) -> None:
+        self.has_logs = True
+        self.add_override(
+            "logs", {"account_id": account_id, "region": region, "external_id": external_id}
+        )
+
+
+class AgentSecret(cdktf.TerraformResource):
+    def __init__(self, scope: Construct, id: str, *, agent_id: str) -> None:
+        super().__init__(scope, id, terraform_resource_type="env0_agent_secret")
+        self.add_override("agent_id", agent_id)
+
+    @property
+    def secret(self) -> str:
+        return self.get_string_attribute("secret")
+
+
+class AgentProjectAssignment(cdktf.TerraformResource):
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        *,
+        agent_id: str,
+        project_id: str,
+        depends_on: Sequence[cdktf.ITerraformDependable] | None = None,
+    ) -> None:
+        super().__init__(
+            scope,
+            id,
+            terraform_resource_type="env0_agent_project_assignment",
+            depends_on=depends_on,
+        )
+        self.add_override("agent_id", agent_id)
+        self.add_override("project_id", project_id)
+
+
+class DataOrganization(cdktf.TerraformDataSource):
+    def __init__(self, scope: Construct, id: str) -> None:
+        super().__init__(scope, id, terraform_resource_type="env0_organization")
+
+    @property
+    def id(self) -> str:
+        return self.get_string_attribute("id")
+
+
+class GoogleProvider(CatalogProvider):
+    def __init__(self, scope: Construct, id: str, *, project: str | None = None) -> None:
+        super().__init__(scope, id, "google")
+        if project:
+            self.add_override("project", project)
+
+
+class DataClientConfig(cdktf.TerraformDataSource):
+    def __init__(self, scope: Construct, id: str) -> None:
+        super().__init__(scope, id, terraform_resource_type="google_client_config")
+
+    @property
+    def access_token(self) -> str:
+        return self.get_string_attribute("access_token")
+
+
+class DataContainerCluster(cdktf.TerraformDataSource):
+    def __init__(self, scope: Construct, id: str, *, name: str, location: str) -> None:
+        super().__init__(scope, id, terraform_resource_type="google_container_cluster")
+        self.add_override("name", name)
+        self.add_override("location", location)
+
+    @property
+    def endpoint(self) -> str:
+        return self.get_string_attribute("endpoint")
+
+    @property
+    def cluster_ca_certificate(self) -> str:
+        return self.get_string_attribute("master_auth[0].cluster_ca_certificate")

@@ -1,12 +1,17 @@
-"""The base of our stacks: portable state, version ranges and plainly named outputs."""
+"""The base of our stacks, and the App that holds a Project's."""
 
-from collections.abc import Callable
+import shutil
+import sys
+import weakref
+from collections import Counter
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import cdktf
 from constructs import Construct
 
+from kubesynth._runtime.folders import new_scratch_folder
 from kubesynth._runtime.quick_calls import name_new_element
 from kubesynth.catalog.providers import (
     OLDEST_TERRAFORM,
@@ -14,10 +19,13 @@ from kubesynth.catalog.providers import (
     TERRAFORM_WITH_S3_LOCK_FILE,
 )
 from kubesynth.core.component import member_of, project_of, scopes_of
+from kubesynth.core.file_names import name_problem
 from kubesynth.core.links import Checked, Member, Placer
 from kubesynth.core.versions import version_numbers
-from kubesynth.errors import InputError
+from kubesynth.errors import InputError, Problem
+from kubesynth.output.files import TERRAFORM_DIR, Output, OutputFile
 from kubesynth.output.ignoring import ignore_states_of, write_additions
+from kubesynth.terraform.cluster import state_of
 from kubesynth.terraform.options import SESSION_NAME, S3Backend, StackOptions
 from kubesynth.terraform.providers import add_provider
 
@@ -109,3 +117,69 @@ def ensure_portable_backend(stack: cdktf.TerraformStack) -> cdktf.TerraformBacke
         if isinstance(child, cdktf.TerraformBackend):
             return child
     return cdktf.LocalBackend(stack, path=f"../../../terraform.{stack.node.id}.tfstate")
+
+
+class TerraformApp(cdktf.App):
+    """Synthesizes into a scratch folder, so that a failure leaves the real output alone."""
+
+    def __init__(self) -> None:
+        self._scratch = new_scratch_folder()
+        weakref.finalize(self, shutil.rmtree, self._scratch, ignore_errors=True)
+        # A stack trace in the output would hold this machine's paths.
+        super().__init__(outdir=str(self._scratch), stack_traces=False)
+
+    def synth(self) -> None:
+        """The usual CDK call. It writes the whole project, as `project.synth()` does."""
+        project = project_of(self)
+        if project is None:
+            raise InputError("this App has no Project to write it; use Project().terraform")
+        project.synth()
+
+    def render(self) -> Output:
+        constructs = self.node.find_all()
+        stacks = [child for child in constructs if isinstance(child, cdktf.TerraformStack)]
+        problems = _misplaced_charts(constructs) + _misnamed_stacks(stacks)
+        if problems:
+            raise InputError(problems)
+        for stack in stacks:
+            if not isinstance(stack, Stack):
+                ensure_portable_backend(stack)
+        try:
+            super().synth()
+        except RuntimeError as error:  # How jsii passes on a failed validation.
+            raise InputError(str(error).strip()) from None
+        if overridden := [stack for stack in stacks if state_of(stack).overrides]:
+            from kubesynth.terraform.overrides import write_overrides
+
+            if errors := [p for s in overridden for p in write_overrides(s, self._scratch)]:
+                raise InputError(errors)
+        return {
+            f"{TERRAFORM_DIR}/{path.relative_to(self._scratch).as_posix()}": _read(path)
+            for path in sorted(self._scratch.rglob("*"))
+            if path.is_file()
+        }
+
+
+def _read(path: Path) -> OutputFile:
+    return OutputFile(path.read_bytes().decode(errors="surrogateescape"))
+
+
+def _misplaced_charts(constructs: Sequence[object]) -> list[Problem]:
+    cdk8s = sys.modules.get("cdk8s")  # With no import of it there is no chart.
+    return [
+        Problem(
+            tuple(child.node.path.split("/")),
+            "a chart writes nothing under project.terraform; put it under project.cluster(name)",
+        )
+        for child in constructs
+        if cdk8s and isinstance(child, cdk8s.Chart)
+    ]
+
+
+def _misnamed_stacks(stacks: list[cdktf.TerraformStack]) -> list[Problem]:
+    problems = []
+    for name, count in Counter(stack.node.id for stack in stacks).items():
+        twice = f"{count} stacks have this id, and would share one state; rename all but one"
+        if message := name_problem(name) or (twice if count > 1 else None):
+            problems.append(Problem((name,), message))
+    return problems

@@ -14,7 +14,7 @@ from kubesynth.adopt.tfvars.migration import migrate
 from kubesynth.adopt.tfvars.reading import read_tfvars
 from kubesynth.cli.init import init
 from kubesynth.cli.source import render_source
-from kubesynth.config.findings import Findings
+from kubesynth.config.document import Findings
 from kubesynth.config.load import load_config
 from kubesynth.config.values import to_python
 from tests.support.tfvars_samples import AS_TERRAFORM_READS

@@ -8,9 +8,8 @@ from typing import Any
 from kubesynth.adopt.tfvars.reading import read_tfvars
 from kubesynth.catalog.hcloud import Change, release_for
 from kubesynth.config.components import AWS_AGENT, GCP_NFS, HCLOUD_CSI, LOG_STORAGE, Component
-from kubesynth.config.findings import Findings
+from kubesynth.config.document import Findings, Placed
 from kubesynth.config.load import check_config
-from kubesynth.config.placed import Placed
 from kubesynth.config.values import to_python
 from kubesynth.core.versions import KubernetesVersion
 

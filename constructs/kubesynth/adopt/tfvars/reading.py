@@ -14,9 +14,7 @@ from lark import Token, Tree, UnexpectedInput
 from kubesynth.adopt.tfvars import literals
 from kubesynth.adopt.tfvars.literals import NotFixed, Scalar, as_text
 from kubesynth.adopt.tfvars.masking import Unclosed, masked
-from kubesynth.config.findings import Findings
-from kubesynth.config.placed import Placed
-from kubesynth.config.yaml_file import place_yaml
+from kubesynth.config.document import Findings, Placed, place_yaml
 from kubesynth.core.reading import limits
 from kubesynth.core.text_files import read_text
 from kubesynth.errors import InputError, OptionPath

@@ -14,9 +14,8 @@ from kubesynth.aws.part import AwsPart
 from kubesynth.aws.spec import ClusterSpec
 from kubesynth.core.component import takes_options
 from kubesynth.terraform.cluster import TargetCluster
-from kubesynth.terraform.core import TerraformResource
-from kubesynth.terraform.guard import Guard
-from kubesynth.terraform.part import address_of
+from kubesynth.terraform.core import TerraformResource, address_of
+from kubesynth.terraform.part import Guard
 
 if TYPE_CHECKING:
     from kubesynth.terraform.resource_types.aws_cloudwatch_log_group import CloudwatchLogGroup

@@ -15,8 +15,8 @@ from kubesynth.core.component import takes_options
 from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.bindings import aws
 from kubesynth.terraform.core import TerraformResourceLifecycle
-from kubesynth.terraform.env0_binding import DataOrganization
 from kubesynth.terraform.part import Part
+from kubesynth.terraform.providers import DataOrganization
 from kubesynth.terraform.stack import Stack
 
 if TYPE_CHECKING:

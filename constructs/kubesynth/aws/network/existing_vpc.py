@@ -7,8 +7,14 @@ from constructs import Construct
 
 from kubesynth.catalog.eks import UNSUPPORTED_ZONE_IDS
 from kubesynth.terraform.bindings import aws
-from kubesynth.terraform.conditions import postconditions
-from kubesynth.terraform.core import Fn, TerraformCount, TerraformLocal, TerraformResource, Token
+from kubesynth.terraform.core import (
+    Fn,
+    TerraformCount,
+    TerraformLocal,
+    TerraformResource,
+    Token,
+    postconditions,
+)
 from kubesynth.terraform.part import Part
 
 if TYPE_CHECKING:

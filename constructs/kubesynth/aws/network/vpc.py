@@ -10,7 +10,6 @@ from kubesynth.aws.part import AwsPart
 from kubesynth.catalog.eks import UNSUPPORTED_ZONE_IDS
 from kubesynth.core.component import takes_options
 from kubesynth.terraform.bindings import aws
-from kubesynth.terraform.conditions import postconditions
 from kubesynth.terraform.core import (
     Fn,
     TerraformCount,
@@ -18,6 +17,7 @@ from kubesynth.terraform.core import (
     TerraformResource,
     TerraformResourceLifecycle,
     Token,
+    postconditions,
 )
 
 if TYPE_CHECKING:

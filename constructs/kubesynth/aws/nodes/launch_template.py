@@ -13,8 +13,7 @@ from kubesynth.aws.spec import ClusterSpec, Group
 from kubesynth.catalog.aws import ROOT_DEVICE, architecture_of, node_disks
 from kubesynth.core.options import is_token
 from kubesynth.terraform.bindings import aws
-from kubesynth.terraform.conditions import postconditions
-from kubesynth.terraform.core import Fn, TerraformLocal, Token
+from kubesynth.terraform.core import Fn, TerraformLocal, Token, postconditions
 from kubesynth.terraform.text import literal
 
 

@@ -11,7 +11,7 @@ from kubesynth.aws.storage.efs_options import EfsOptions
 from kubesynth.core.component import takes_options
 from kubesynth.terraform.bindings import aws
 from kubesynth.terraform.core import Fn, TerraformIterator, TerraformResource, Token
-from kubesynth.terraform.guard import Guard
+from kubesynth.terraform.part import Guard
 from kubesynth.terraform.text import literal
 
 if TYPE_CHECKING:

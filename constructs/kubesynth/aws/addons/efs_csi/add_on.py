@@ -17,8 +17,7 @@ from kubesynth.catalog.env0 import STORAGE_CLASS
 from kubesynth.core.component import takes_options, with_options
 from kubesynth.core.trees import merged
 from kubesynth.terraform.bindings import kubernetes
-from kubesynth.terraform.core import TerraformResource, TerraformResourceLifecycle
-from kubesynth.terraform.part import address_of
+from kubesynth.terraform.core import TerraformResource, TerraformResourceLifecycle, address_of
 from kubesynth.terraform.part_options import part_options
 
 if TYPE_CHECKING:

@@ -1,9 +1,10 @@
-"""Reads a config file's YAML or JSON into placed values, more strictly than kubectl would."""
+"""A config file's values, each with the place where it was written, and what is wrong there."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
 
-from kubesynth.config.findings import Findings
-from kubesynth.config.placed import Placed
+from kubesynth.core.option_errors import without_secrets
 from kubesynth.core.reading import limits
 from kubesynth.core.reading.yaml_parser import (
     NO_BREAK_SPACE,
@@ -16,7 +17,96 @@ from kubesynth.core.reading.yaml_parser import (
 )
 from kubesynth.core.text_files import read_text
 from kubesynth.core.tokens import is_token
-from kubesynth.errors import OptionPath
+from kubesynth.errors import InputError, OptionPath, Problem, SharedWarnings, used_by, warn
+
+Value: TypeAlias = "dict[str, Placed] | list[Placed] | str | None"
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    """A scalar stays as it was typed, since only its option knows whether `1.30` is a number."""
+
+    value: Value
+    path: OptionPath
+    line: int
+    bare: bool = False
+    # How many values this is with its aliases written out.
+    size: int = 1
+    # A null that stands where a shared value would be.
+    sets_aside: bool = False
+    # A key with nothing after it, as against a written null.
+    is_blank: bool = False
+
+    @property
+    def entries(self) -> "dict[str, Placed]":
+        return self.value if isinstance(self.value, dict) else {}
+
+    def only(self, *keys: str) -> "Placed":
+        return replace(self, value={k: v for k, v in self.entries.items() if k in keys})
+
+    def nearest(self, path: OptionPath) -> "tuple[Placed, OptionPath]":
+        """The last value on the way to `path`, and the part of the path that the file lacks."""
+        placed = self
+        for index, key in enumerate(path):
+            if isinstance(placed.value, list) and isinstance(key, int) and key < len(placed.value):
+                placed = placed.value[key]
+            elif isinstance(key, str) and key in placed.entries:
+                placed = placed.entries[key]
+            else:
+                return placed, path[index:]
+        return placed, ()
+
+
+def overlay(lower: Placed, upper: Placed) -> Placed:
+    """Mappings merge key by key. Anything else in `upper` replaces what is under it."""
+    if not (isinstance(lower.value, dict) and isinstance(upper.value, dict)):
+        return replace(upper, sets_aside=True) if upper.value is None else upper
+    merged = dict(lower.value)
+    for key, placed in upper.value.items():
+        merged[key] = overlay(merged[key], placed) if key in merged else placed
+    return replace(upper, value=merged)
+
+
+class Findings:
+    def __init__(self, file: Path, has_clusters: bool = True) -> None:
+        self.file = file
+        self._has_clusters = has_clusters
+        # A shared value can be wrong for many clusters. It is reported once, with their names.
+        self._clusters: dict[tuple[int, Problem], list[str]] = {}
+
+    def add(self, placed: Placed, problem: Problem | str, cluster: str | None = None) -> None:
+        """Note a problem at `placed`, or at the problem's path under it."""
+        if isinstance(problem, str):
+            problem = Problem((), problem)
+        line = placed.nearest(problem.path)[0].line
+        clusters = self._clusters.setdefault((line, self.locate(placed, problem)), [])
+        if self._has_clusters and cluster is not None and cluster not in clusters[-1:]:
+            clusters.append(cluster)
+
+    def locate(self, placed: Placed, problem: Problem) -> Problem:
+        placed, rest = placed.nearest(problem.path)
+        location = f"{self.file}:{placed.line}"
+        return without_secrets(replace(problem, path=(*placed.path, *rest), location=location))
+
+    def warn(self, placed: Placed, message: str) -> None:
+        self.add(placed, Problem((), message, warning=True))
+
+    def report(self) -> None:
+        """Print the warnings, and raise InputError with the errors, in the file's order."""
+        found = sorted(self._clusters.items(), key=lambda item: item[0][0])
+        shared, errors = SharedWarnings(), []
+        for (_, problem), clusters in found:
+            if not problem.warning:
+                errors.append(used_by(problem, clusters))
+            elif not clusters:
+                warn(problem)
+            else:
+                for cluster in clusters:
+                    shared.add(problem, cluster)
+        shared.print()
+        if errors:
+            raise InputError(errors)
+
 
 _TAGS_OF_BARE = {f"{STANDARD_TAG}{name}" for name in ("int", "float", "bool", "null")}
 _TAGS = {None, "!", *_TAGS_OF_BARE, *(f"{STANDARD_TAG}{name}" for name in ("str", "map", "seq"))}
