@@ -1,27 +1,57 @@
 """The checks across a cluster's parts. A check within one part is a rule of its options."""
 
+import re
 from collections.abc import Iterator, Mapping
 
-from kubesynth.aws.nodes.checks import NODE_CHECKS
-from kubesynth.aws.option_types import without_path
+from kubesynth.aws.nodes import checks as nodes
+from kubesynth.aws.nodes.placement import placement_problems
+from kubesynth.aws.option_types import LATEST, without_path
 from kubesynth.aws.spec import ClusterSpec
 from kubesynth.catalog import eks
+from kubesynth.catalog.aws import domain_of
+from kubesynth.catalog.eks_addons import KNOWN, known_addon
 from kubesynth.core.options import is_token, problems_of
 from kubesynth.core.versions import KubernetesVersion
-from kubesynth.errors import Problem
+from kubesynth.errors import OptionPath, Problem
 
 _SECURITY_GROUP_RULES = ("aws_security_group_rule", "aws_vpc_security_group_ingress_rule")
 _MOST_TAGS_ON_ENTRIES = 50
 
 
 def cluster_problems(spec: ClusterSpec) -> Iterator[Problem]:
+    """Of every cluster, also one that `Eks` makes alone."""
     checks = (
         version_is_supported,
         terraform_can_reach_the_cluster,
         someone_has_access,
         assumed_role_is_an_admin,
         entries_have_room_for_tags,
-        *NODE_CHECKS,
+        nodes.groups_are_within_the_quota,
+        nodes.placement_names_groups,
+        nodes.types_exist_in_the_region,
+        nodes.zones_are_in_the_region,
+        nodes.tags_fit_on_nodes,
+        nodes.types_suit_the_images,
+        nodes.releases_suit_the_cluster,
+        nodes.user_data_fits,
+        a_login_reaches_the_nodes,
+        aws_is_reached_without_the_ca,
+        egress_reaches_every_addon,
+        addon_pins_are_eks_builds,
+        kube_proxy_suits_the_cluster,
+    )
+    return problems_of(spec, checks)
+
+
+def stack_problems(spec: ClusterSpec) -> Iterator[Problem]:
+    """Of the agent's stack, which knows the network and all that runs on the nodes."""
+    checks = (
+        cluster_problems,
+        nodes.subnets_hold_the_nodes,
+        nodes.types_are_what_env_zero_asks,
+        nodes.a_deployment_fits_a_node,
+        nodes.placed_pods_have_room,
+        placement_problems,
     )
     return problems_of(spec, checks)
 
@@ -102,3 +132,65 @@ def entries_have_room_for_tags(spec: ClusterSpec) -> Iterator[Problem]:
                 ("cluster_access_entries", key, "tags"),
                 f"with the cluster's tags these are {count}; keep {_MOST_TAGS_ON_ENTRIES} in all",
             )
+
+
+def _pins(spec: ClusterSpec) -> Iterator[tuple[str, OptionPath, str]]:
+    for name in spec.eks_addons:
+        place, pin = spec.addon_version(name)
+        if pin and pin != LATEST and not is_token(pin):
+            yield name, place, pin
+
+
+def addon_pins_are_eks_builds(spec: ClusterSpec) -> Iterator[Problem]:
+    for name, place, pin in _pins(spec):
+        if name in KNOWN and not re.fullmatch(r"v[\d.]+-eksbuild\.\d+", pin):
+            yield Problem(
+                place,
+                f"{pin} doesn't end as EKS's versions do, in -eksbuild.1 or the like; "
+                "choose one from `aws eks describe-addon-versions`",
+            )
+
+
+def kube_proxy_suits_the_cluster(spec: ClusterSpec) -> Iterator[Problem]:
+    for place, pin in ((p, pin) for name, p, pin in _pins(spec) if name == "kube-proxy"):
+        behind = KubernetesVersion.parse(spec.kubernetes_version).minor - int(pin.split(".")[1])
+        if behind:
+            yield Problem(
+                place,
+                f"{pin} is not for kubernetes_version {spec.kubernetes_version}; "
+                f"pin a v{spec.kubernetes_version} build, or remove the pin",
+                warning=0 < behind <= 3,  # The skew that Kubernetes supports.
+            )
+
+
+def a_login_reaches_the_nodes(spec: ClusterSpec) -> Iterator[Problem]:
+    if spec.egress and spec.egress.proxy and spec.egress.proxy_login_variable:
+        yield Problem(
+            ("egress", "proxy_login_variable"),
+            "goes into the nodes' user data, which anyone who may describe launch templates "
+            "can read; give a login that opens nothing else, or admit the VPC without one",
+            warning=True,
+        )
+
+
+def aws_is_reached_without_the_ca(spec: ClusterSpec) -> Iterator[Problem]:
+    if not (spec.egress and spec.egress.proxy and spec.egress.private_ca):
+        return
+    region = spec.region if spec.region and not is_token(spec.region) else "<region>"
+    hosts = [f"{service}.{region}.{domain_of(region)}" for service in ("ec2", "sts")]
+    if proxied := [host for host in hosts if not spec.egress.is_direct(host)]:
+        yield Problem(
+            ("egress", "private_ca"),
+            "reaches neither a node's first calls nor the VPC CNI, so nodes never join if the "
+            f"proxy inspects {' or '.join(proxied)}; let those pass uninspected, or give them "
+            "VPC endpoints and add them to no_proxy",
+            warning=True,
+        )
+
+
+def egress_reaches_every_addon(spec: ClusterSpec) -> Iterator[Problem]:
+    if spec.egress is None:
+        return
+    for name in spec.eks_addons:
+        if not known_addon(name).suits_a_proxy and (message := spec.egress.missed_by(name)):
+            yield Problem(("addons", name), message, warning=True)

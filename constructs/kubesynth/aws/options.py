@@ -1,4 +1,8 @@
-"""The options of AwsAgentStack: those of its parts, and those that choose among them."""
+"""The input as users write it: the options of AwsAgentStack, and of Eks and Efs alone.
+
+Each subject has its own group of fields, with the rules that read only those. The rules here are
+about choosing among the parts. All other checks read the ClusterSpec, and checks.py lists them.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
@@ -8,12 +12,11 @@ from pydantic import Field
 from kubesynth.aws.account_options import AwsStackOptions
 from kubesynth.aws.addons.options import AddOnSettings
 from kubesynth.aws.addons.spec import AwsAddOnSpec
-from kubesynth.aws.checks import cluster_problems
+from kubesynth.aws.checks import cluster_problems, stack_problems
 from kubesynth.aws.cluster.eks_options import EksSettings
 from kubesynth.aws.iam.policy_checks import policy_problems
 from kubesynth.aws.network.vpc_options import VpcOptions
-from kubesynth.aws.nodes.capacity import node_size_problems, subnet_problems
-from kubesynth.aws.nodes.placement import placement_problems, why_homeless
+from kubesynth.aws.nodes.placement import why_homeless
 from kubesynth.aws.option_types import (
     ClusterOptions,
     PolicyArn,
@@ -28,7 +31,8 @@ from kubesynth.aws.option_types import (
 from kubesynth.aws.pod_role import PodRole, by_policy_name
 from kubesynth.aws.spec import ClusterSpec
 from kubesynth.catalog.aws import partition_of
-from kubesynth.core.options import is_token, rule
+from kubesynth.catalog.eks_addons import CORE
+from kubesynth.core.options import is_token, problems_of, rule
 from kubesynth.env0.options import DEPLOYMENT_SERVICE_ACCOUNT, AgentSettings
 from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.part_options import (
@@ -96,18 +100,22 @@ class AwsAgentOptions(
             existing_arn=self.deployment_role_arn,
         )
 
+    def controller_scheduling(self) -> dict[str, Any]:
+        """What `placement` asks of a controller of another stack."""
+        return self.spec().controller_scheduling()
+
     def why_homeless(self, pod: Mapping[str, Any]) -> str | None:
         """What rules out each node for a controller of another stack, if anything does."""
         return why_homeless(self.spec(), pod)
 
     @rule
     def parts_fit_together(self) -> Iterator[Problem]:
-        yield from cluster_problems(self.spec())
+        yield from problems_of(self.spec(), [stack_problems, self.add_on_problems])
 
     @rule
     def an_existing_vpc_is_complete(self) -> Iterator[Problem]:
         if self.vpc_id:
-            yield from spans_two_zones("private_subnet_ids", self.private_subnet_ids)
+            yield from _spans_two_zones("private_subnet_ids", self.private_subnet_ids)
         elif self.private_subnet_ids:
             yield Problem(("vpc_id",), "is required with private_subnet_ids; add it")
 
@@ -127,10 +135,6 @@ class AwsAgentOptions(
     def storage_options_need_their_mode(self) -> Iterator[Problem]:
         if self.create_efs_storage:
             yield from unused(self, ["state_key_variable"], "create_efs_storage is true")
-
-    @rule
-    def add_ons_fit_the_stack(self) -> Iterator[Problem]:
-        yield from self.add_on_problems(self.spec())
 
     @rule
     def deployments_have_one_identity(self) -> Iterator[Problem]:
@@ -161,18 +165,6 @@ class AwsAgentOptions(
                 yield Problem(place, f"{arn} is only for one of AWS's own services; give another")
 
     @rule
-    def subnets_hold_the_nodes(self) -> Iterator[Problem]:
-        yield from subnet_problems(self)
-
-    @rule
-    def nodes_hold_their_pods(self) -> Iterator[Problem]:
-        yield from node_size_problems(self)
-
-    @rule
-    def every_pod_has_a_group(self) -> Iterator[Problem]:
-        yield from placement_problems(self.spec())
-
-    @rule
     def arns_are_in_the_regions_partition(self) -> Iterator[Problem]:
         for place, arn in self._arns():
             yield from partition_problems(place, arn, self.region)
@@ -192,6 +184,8 @@ class AwsAgentOptions(
 
 
 class _StackSpec(ClusterSpec):
+    """With the parts that only the agent's stack has."""
+
     _given: AwsAgentOptions
 
     @property
@@ -207,11 +201,15 @@ class _StackSpec(ClusterSpec):
         return self._given.add_ons()
 
     @property
+    def listed_charts(self) -> list[str]:
+        return [release.chart_name() for release in self._given.helm_releases.values()]
+
+    @property
     def by_hand(self) -> Mapping[str, Any]:
         return {**self._given.extra_resources, **self._given.overrides}
 
 
-def spans_two_zones(field: str, subnet_ids: list[str]) -> Iterator[Problem]:
+def _spans_two_zones(field: str, subnet_ids: list[str]) -> Iterator[Problem]:
     if has_too_few(subnet_ids, 2):
         yield Problem((field,), f"{subnet_ids} is too few for EKS; give subnets in two zones")
 
@@ -236,8 +234,14 @@ class EksOptions(PartOptions, EksSettings):
     )
 
     @rule
+    def only_the_stack_adds_addons(self) -> Iterator[Problem]:
+        for name in sorted(self.addons.keys() - CORE):
+            message = f"needs an AwsAgentStack; Eks alone takes only {', '.join(CORE)}"
+            yield Problem(("addons", name), message)
+
+    @rule
     def subnets_span_two_zones(self) -> Iterator[Problem]:
-        yield from spans_two_zones("subnet_ids", self.subnet_ids)
+        yield from _spans_two_zones("subnet_ids", self.subnet_ids)
 
     @rule
     def the_vpc_is_reached_directly(self) -> Iterator[Problem]:

@@ -14,7 +14,7 @@ from kubesynth.aws.cluster.eks_options import EksSettings
 from kubesynth.aws.key_options import KeySettings
 from kubesynth.aws.network.vpc_options import VpcOptions
 from kubesynth.aws.nodes.layout import DEPLOYMENT, Placement
-from kubesynth.aws.nodes.options import NodeGroup, NodeGroupSettings
+from kubesynth.aws.nodes.options import NodeGroup
 from kubesynth.aws.nodes.pod_fit import GROUP_LABEL, tolerations_for
 from kubesynth.aws.nodes.user_data import NodeEgress
 from kubesynth.catalog.eks_addons import CORE
@@ -81,6 +81,11 @@ class ClusterSpec:
         return ()
 
     @property
+    def listed_charts(self) -> list[str]:
+        """By the charts' own names."""
+        return []
+
+    @property
     def pool(self) -> Pool | None:
         return next((add_on.pool for add_on in self.add_ons if add_on.pool), None)
 
@@ -101,7 +106,7 @@ class ClusterSpec:
         """The first is the one that every cluster has."""
         entries = self._given.node_groups
         first = _written(entries[DEPLOYMENT]) if DEPLOYMENT in entries else {}
-        flat = [field for field in NodeGroupSettings.model_fields if field not in first]
+        flat = self._given.flat_fields()
         first |= {f: getattr(self._given, f) for f in flat if f in self._given.model_fields_set}
         groups = [Group.model_construct(name=DEPLOYMENT, suffix="", flat_fields=flat, **first)]
         for name, entry in entries.items():
@@ -179,8 +184,16 @@ class ClusterSpec:
 
     def node_egress(self) -> NodeEgress:
         """What is known now. `Eks` adds the proxy's login and the cluster's own addresses."""
-        return self._given.node_egress()
+        if self.egress is None:
+            return NodeEgress()
+        mirrors = {host: _api_root(to) for host, to in self.egress.image_mirrors().items()}
+        return NodeEgress(self.egress.proxy, self.egress.no_proxy, self.egress.private_ca, mirrors)
 
 
 def _written(entry: NodeGroup) -> dict[str, Any]:
     return {field: getattr(entry, field) for field in entry.model_fields_set}
+
+
+def _api_root(mirror: str) -> str:
+    host, _, path = mirror.partition("/")
+    return f"https://{host}/v2/{path}" if path else f"https://{host}"

@@ -1,19 +1,16 @@
 """The settings of EKS's addons."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
 
-from kubesynth.aws.cluster.control_plane_options import VersionOptions
 from kubesynth.aws.option_types import LATEST
 from kubesynth.aws.pod_role import AccountName, IamRoleOptions
 from kubesynth.catalog.eks_addons import CORE, EBS_DRIVER, KNOWN, known_addon
-from kubesynth.core.options import Options, is_token, rule
+from kubesynth.core.options import Options, rule
 from kubesynth.core.suggestions import respelling
-from kubesynth.core.versions import KubernetesVersion
-from kubesynth.errors import OptionPath, Problem
+from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import (
     KNOWN_NOW,
     NO_REPEATS,
@@ -106,7 +103,7 @@ class EksAddonOptions(OrderedEntry):
     )
 
 
-class CoreAddonSettings(VersionOptions):
+class CoreAddonSettings(Options):
     coredns_version: AddonVersion | None = Field(
         default=None, description="Pins the coredns addon. Unset, EKS's default for the cluster."
     )
@@ -121,47 +118,6 @@ class CoreAddonSettings(VersionOptions):
         description="EKS addons, by EKS's names. `vpc-cni`, `kube-proxy` and `coredns` are always "
         "there, and an entry configures them.",
     )
-
-    def addon_version(self, name: str) -> tuple[OptionPath, str | None]:
-        """What is asked for, and by which option."""
-        if name in CORE and (pin := getattr(self, CORE[name])):
-            return (CORE[name],), pin
-        entry = self.addons.get(name)
-        return ("addons", name, "version"), entry.version if entry else None
-
-    def _pins(self) -> Iterator[tuple[str, OptionPath, str]]:
-        for name in dict.fromkeys([*CORE, *self.addons]):
-            place, pin = self.addon_version(name)
-            if pin and pin != LATEST and not is_token(pin):
-                yield name, place, pin
-
-    @rule
-    def addon_pins_are_eks_builds(self) -> Iterator[Problem]:
-        for name, place, pin in self._pins():
-            if name in KNOWN and not re.fullmatch(r"v[\d.]+-eksbuild\.\d+", pin):
-                yield Problem(
-                    place,
-                    f"{pin} doesn't end as EKS's versions do, in -eksbuild.1 or the like; "
-                    "choose one from `aws eks describe-addon-versions`",
-                )
-
-    @rule
-    def kube_proxy_suits_the_cluster(self) -> Iterator[Problem]:
-        for place, pin in ((p, pin) for name, p, pin in self._pins() if name == "kube-proxy"):
-            behind = KubernetesVersion.parse(self.kubernetes_version).minor - int(pin.split(".")[1])
-            if behind:
-                yield Problem(
-                    place,
-                    f"{pin} is not for kubernetes_version {self.kubernetes_version}; "
-                    f"pin a v{self.kubernetes_version} build, or remove the pin",
-                    warning=0 < behind <= 3,  # The skew that Kubernetes supports.
-                )
-
-    @rule
-    def only_the_stack_adds_addons(self) -> Iterator[Problem]:
-        for name in sorted(self.addons.keys() - CORE):
-            message = f"needs an AwsAgentStack; Eks alone takes only {', '.join(CORE)}"
-            yield Problem(("addons", name), message)
 
     @rule
     def entries_suit_their_addons(self) -> Iterator[Problem]:

@@ -10,6 +10,7 @@ from kubesynth.aws.cluster.control_plane import ControlPlane
 from kubesynth.aws.nodes.user_data import NodeEgress
 from kubesynth.aws.options import EksOptions
 from kubesynth.aws.part import AwsPart
+from kubesynth.aws.spec import ClusterSpec
 from kubesynth.catalog.aws import domain_of
 from kubesynth.catalog.eks_addons import VPC_CNI
 from kubesynth.terraform.bindings import kubernetes
@@ -27,7 +28,7 @@ class EksEgress:
         inside = _inside(part, options, control_plane) if settings.proxy else []
         self.for_pods = ClusterEgress(settings, inside, nodes_use_mirror=True)
         self.for_nodes: NodeEgress = replace(
-            options.node_egress(),
+            ClusterSpec(options).node_egress(),
             proxy_url=self.for_pods.proxy_url(part),
             no_proxy=[".svc", ".cluster.local", *inside, *settings.no_proxy],
         )

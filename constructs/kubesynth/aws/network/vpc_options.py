@@ -16,7 +16,6 @@ from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.part_options import KNOWN_NOW, NO_REPEATS, changed, matching
 
 MOST_AUTOMATIC_ZONES = 3
-_KEPT_BY_AWS = 5
 _SUBNET_FIELDS = ("private_subnets_cidr_blocks", "public_subnets_cidr_blocks")
 
 
@@ -153,21 +152,6 @@ class VpcOptions(ClusterOptions):
                 ("azs", count),
                 f"{left[0]} gets no nodes, since there are only {count} private subnets; "
                 "add a subnet, or remove the zone",
-                warning=True,
-            )
-
-    def address_problems(self, needed: int) -> Iterator[Problem]:
-        """`needed` is what all node groups take at their largest."""
-        blocks = self.private_subnets_cidr_blocks
-        if is_token(blocks) or len(blocks) < 2:
-            return
-        held = sum(IPv4Network(block).num_addresses - _KEPT_BY_AWS for block in blocks)
-        if held < needed:
-            yield Problem(
-                _SUBNET_FIELDS[:1],
-                f"hold {held} addresses in all, and pods take theirs from the same subnets, so "
-                f"the nodes need {needed} or more at max_capacity; use larger subnets, or lower "
-                "max_capacity",
                 warning=True,
             )
 

@@ -1,17 +1,14 @@
 """All of a cluster's node groups, and the choice of which runs what."""
 
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, ClassVar
+from collections.abc import Iterator
+from typing import Annotated
 
 from pydantic import Field
 
-from kubesynth.aws.cluster.control_plane_options import VersionOptions
 from kubesynth.aws.nodes.options import NodeGroup, NodeGroupSettings
-from kubesynth.aws.nodes.pod_fit import GROUP_LABEL, tolerations_for
-from kubesynth.aws.nodes.user_data import NodeEgress
-from kubesynth.aws.option_types import ClusterOptions, PolicyArn
+from kubesynth.aws.option_types import PolicyArn
 from kubesynth.core.options import Options, is_token, rule
-from kubesynth.errors import OptionPath, Problem
+from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import KNOWN_NOW, NO_REPEATS, matching
 
 DEPLOYMENT = "deployment"
@@ -47,11 +44,8 @@ class Placement(Options):
     )
 
 
-class NodeLayoutSettings(NodeGroupSettings, VersionOptions, ClusterOptions):
-    foreign_names: ClassVar[Mapping[str, str]] = dict.fromkeys(
-        ("ami_family", "ami_release", "ami_id", "labels", "taints", "ssh_key_name", "user_data"),
-        f"that is an option of a group; put it under node_groups.{DEPLOYMENT}",
-    )
+class NodeSettings(NodeGroupSettings):
+    """The options that it inherits are the flat ones, which describe the group `deployment`."""
 
     node_groups: dict[GroupName, NodeGroup] = Field(
         default={},
@@ -66,63 +60,18 @@ class NodeLayoutSettings(NodeGroupSettings, VersionOptions, ClusterOptions):
         description="More managed policies for the role of every node, such as Systems Manager's.",
     )
 
-    def groups(self) -> dict[str, NodeGroup]:
-        """Every group, with `deployment` first."""
-        given = {
-            field: getattr(self._source(DEPLOYMENT, field), field)
-            for field in NodeGroup.model_fields
-            if self._is_given(DEPLOYMENT, field)
-        }
-        others = {name: group for name, group in self.node_groups.items() if name != DEPLOYMENT}
-        return {DEPLOYMENT: NodeGroup.model_construct(**given), **others}
-
-    def place(self, name: str, field: str) -> OptionPath:
-        """Where a group's option is written, or would be."""
-        return (field,) if self._source(name, field) is self else ("node_groups", name, field)
-
-    def node_egress(self) -> NodeEgress:
-        return NodeEgress()
-
-    def controllers_group(self) -> str | None:
-        return (self.placement.controllers or self.placement.agent) if self.placement else None
-
-    def controller_scheduling(self) -> dict[str, Any]:
-        """What a controller's pod needs in its spec to follow `placement`."""
-        name = self.controllers_group()
-        if name is None or (group := self.groups().get(name)) is None:
-            return {}
-        tolerations = tolerations_for(group)
-        selector = {"nodeSelector": {GROUP_LABEL: name}}
-        return {**selector, "tolerations": tolerations} if tolerations else selector
-
-    def groups_that_start_a_node(self) -> set[str]:
-        """They begin with one even if their minimum is zero: an autoscaler can't start itself."""
-        groups, starting = self.groups(), set[str]()
-        untainted = [name for name, group in groups.items() if not group.barring_taints()]
-        for home in (self.controllers_group(), self.placement and self.placement.agent):
-            choices = [home] if home in groups else untainted or [DEPLOYMENT]
-            if not any(name in starting or groups[name].min_capacity > 0 for name in choices):
-                starting.add(choices[0])
-        return starting
-
-    def _source(self, name: str, field: str) -> NodeGroupSettings:
-        entry = self.node_groups.get(name)
-        is_flat = name == DEPLOYMENT and field in NodeGroupSettings.model_fields
-        if entry is None or (is_flat and field not in entry.model_fields_set):
-            return self
-        return entry
-
-    def _is_given(self, name: str, field: str) -> bool:
-        source = self._source(name, field)
-        is_about_nodes = source is not self or field in NodeGroupSettings.model_fields
-        return is_about_nodes and field in source.model_fields_set
+    def flat_fields(self) -> list[str]:
+        """The flat options that count, since an entry named `deployment` doesn't set them."""
+        entry = self.node_groups.get(DEPLOYMENT)
+        taken = entry.model_fields_set if entry else set()
+        return [field for field in NodeGroupSettings.model_fields if field not in taken]
 
     @rule
     def deployment_is_described_once(self) -> Iterator[Problem]:
-        entry = self.node_groups.get(DEPLOYMENT)
-        for field in NodeGroupSettings.model_fields if entry else ():
-            is_twice = self._source(DEPLOYMENT, field) is entry and field in self.model_fields_set
-            if is_twice and getattr(self, field) != getattr(entry, field):
+        flat = self.flat_fields()
+        for field in NodeGroupSettings.model_fields:
+            is_twice = field not in flat and field in self.model_fields_set
+            if is_twice and getattr(self, field) != getattr(self.node_groups[DEPLOYMENT], field):
                 yield Problem(
                     ("node_groups", DEPLOYMENT, field),
                     f"differs from the {field} beside node_groups, which describes the same "
@@ -131,11 +80,15 @@ class NodeLayoutSettings(NodeGroupSettings, VersionOptions, ClusterOptions):
 
     @rule
     def min_is_within_max(self) -> Iterator[Problem]:
+        """Reads what is written: in the spec, a default stands in for a flat option that is bad."""
         for name in dict.fromkeys([DEPLOYMENT, *self.node_groups]):
-            least = self._source(name, "min_capacity").min_capacity
-            most = self._source(name, "max_capacity").max_capacity
+            flat = self.flat_fields() if name == DEPLOYMENT else []
+            low = self if "min_capacity" in flat else self.node_groups[name]
+            high = self if "max_capacity" in flat else self.node_groups[name]
+            least, most = low.min_capacity, high.max_capacity
             if least > most and not is_token([least, most]):
                 message = f"{least} is above max_capacity ({most}); raise max_capacity"
-                if not self._is_given(name, "min_capacity"):
+                if "min_capacity" not in low.model_fields_set:
                     message += ", or set min_capacity"
-                yield Problem(self.place(name, "min_capacity"), message)
+                entry = () if low is self else ("node_groups", name)
+                yield Problem((*entry, "min_capacity"), message)

@@ -59,7 +59,7 @@ def test_a_groups_zones_must_have_subnets_with_room():
 def test_an_entry_named_deployment_adds_to_the_flat_options():
     entry = {"min_capacity": 30, "labels": {"a": "b"}}
     options, problems = check(max_capacity=40, tags={"c": "d"}, node_groups={"deployment": entry})
-    [group] = options.groups().values()
+    [group] = options.spec().groups.values()
     assert problems == []
     assert (group.min_capacity, group.max_capacity, group.labels) == (30, 40, {"a": "b"})
     assert group.tags == {}
@@ -183,7 +183,7 @@ def test_placement_adds_to_the_users_own_affinity_and_tolerations():
 )
 def test_an_empty_group_starts_a_node_only_for_the_controllers(system, placement, starting):
     options, _ = check(min_capacity=0, node_groups={"system": system}, placement=placement)
-    assert options.groups_that_start_a_node() == starting
+    assert options.spec().groups_that_start_a_node == starting
 
 
 @pytest.mark.parametrize(

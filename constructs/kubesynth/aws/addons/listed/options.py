@@ -55,11 +55,6 @@ class ListedAddOnSettings(CoreAddonSettings):
         return [key for key, entry in self.listed().items() if _software(key, entry) == software]
 
     @rule
-    def only_the_stack_adds_addons(self) -> Iterator[Problem]:
-        """These are the stack's options."""
-        yield from ()
-
-    @rule
     def needs_can_be_met(self) -> Iterator[Problem]:
         names = {*CORE, *self.listed()}
         for place, entry in self._entries():
