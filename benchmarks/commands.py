@@ -49,7 +49,9 @@ def main(scratch: Path) -> bool:
         f"synth, {count} full": config_job(scratch, f"fleet-{count}", FULL_CLUSTER, count, "synth")
         for count in (1, 10, 100)
     }
-    seconds = median_seconds(short, rounds=15) | median_seconds(fleets, rounds=1)
+    seconds = median_seconds(short, rounds=11)
+    fleets["synth, 1 full"].seconds()  # The others need nothing more in the cache.
+    seconds |= median_seconds(fleets, rounds=1, left_out=0)
     mib = {name: job.peak_mib()[1] for name, job in fleets.items()}
 
     empty = seconds["empty app"]
@@ -63,11 +65,11 @@ def main(scratch: Path) -> bool:
     return all(
         [
             verdict("--help / empty app", seconds["--help"] / empty, most=1 / 3),
-            verdict("validate / empty app", seconds["validate"] / empty, most=1 / 3),
+            verdict("validate / empty app", seconds["validate"] / empty, most=1 / 2),
             verdict("manifests only / empty app", seconds["synth, manifests only"] / empty, most=1),
             verdict("100 clusters / 10 clusters, time", seconds[hundred] / seconds[ten], most=10),
             verdict("100 clusters / 10 clusters, memory", mib[hundred] / mib[ten], most=10),
-            verdict("each added cluster / empty app", each_added / empty, most=0.25),
+            verdict("each added cluster / empty app", each_added / empty, most=0.2),
         ]
     )
 

@@ -82,18 +82,17 @@ def app_job(scratch: Path, name: str, source: str) -> Job:
     return Job([sys.executable, "app.py"], folder)
 
 
-def median_seconds(jobs: Mapping[str, Job], rounds: int) -> dict[str, float]:
-    """Runs the jobs in turn, so that a busy moment costs them all alike. Round one warms caches."""
-    times = [{name: job.seconds() for name, job in jobs.items()} for _ in range(rounds + 1)]
-    return {name: statistics.median(each[name] for each in times[1:]) for name in jobs}
+def median_seconds(jobs: Mapping[str, Job], rounds: int, left_out: int = 1) -> dict[str, float]:
+    """Runs the jobs in turn, so that a busy moment costs them all alike.
+
+    The rounds that are left out come first, and warm the caches.
+    """
+    times = [{name: job.seconds() for name, job in jobs.items()} for _ in range(left_out + rounds)]
+    return {name: statistics.median(each[name] for each in times[left_out:]) for name in jobs}
 
 
-def verdict(
-    label: str, value: float, *, most: float = float("inf"), least: float = 0, aim: float = 0
-) -> bool:
-    """An aim is shown, but only the target can fail."""
+def verdict(label: str, value: float, *, most: float = float("inf"), least: float = 0) -> bool:
     met = least <= value <= most
     target = f"at least {least:g}" if least else f"at most {most:.3g}"
-    reach = f"; the aim of {aim:g} is {'met' if value <= aim else 'not met'}" if aim else ""
-    print(f"{label:<58}{value:8.2f}   {target:<14}{'ok' if met else 'MISSED'}{reach}")
+    print(f"{label:<58}{value:8.2f}   {target:<14}{'ok' if met else 'MISSED'}")
     return met

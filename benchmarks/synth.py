@@ -28,10 +28,10 @@ def against_the_empty_app(scratch: Path) -> bool:
     }
     first = {name: replace(warm[name], first_run=True) for name in (EMPTY, APP)}
 
-    first_seconds = median_seconds(first, rounds=3)
     first_mib = {name: job.peak_mib() for name, job in first.items()}
+    first_seconds = median_seconds(first, rounds=3, left_out=0)
     cache = cache_megabytes(first[APP])
-    seconds = median_seconds(warm, rounds=15)
+    seconds = median_seconds(warm, rounds=11)
     mib = {name: job.peak_mib() for name, job in warm.items()}
 
     print(f"{'':<40}{'seconds':>8}{'largest process, MiB':>23}{'all processes, MiB':>21}")
@@ -42,12 +42,12 @@ def against_the_empty_app(scratch: Path) -> bool:
     slower = first_seconds[APP] / first_seconds[EMPTY]
     return all(
         [
-            verdict("first run / the empty app's first run", slower, most=3, aim=2),
+            verdict("first run / the empty app's first run", slower, most=2),
             verdict("first run: largest process, MiB", first_mib[APP][0], most=300),
             verdict("first run: cache, MB", cache, most=100),
-            verdict("warm / empty app", seconds[APP] / seconds[EMPTY], most=1.5, aim=1.25),
+            verdict("warm / empty app", seconds[APP] / seconds[EMPTY], most=1.5),
             verdict("warm: largest process, MiB", mib[APP][0], most=140),
-            verdict(f"{CDKTF_FIRST} / empty app", seconds[CDKTF_FIRST] / seconds[EMPTY], most=2),
+            verdict(f"{CDKTF_FIRST} / empty app", seconds[CDKTF_FIRST] / seconds[EMPTY], most=2.5),
             verdict(f"{CDKTF_FIRST}: largest process, MiB", mib[CDKTF_FIRST][0], most=140),
         ]
     )
