@@ -78,7 +78,7 @@ class AddOn(Part):
         return {}
 
     def _install(self, depends_on: Sequence[TerraformResource]) -> None:
-        cluster = TargetCluster.of(self.stack)
+        cluster = self.target_cluster
         needed = cluster.resources_for(self.needs)
         self.prerequisites = [*(r for r in needed if r not in depends_on), *depends_on]
         try:

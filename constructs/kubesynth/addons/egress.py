@@ -44,8 +44,8 @@ class ClusterEgress:
         if not (self.settings.proxy and (name := self.settings.proxy_login_variable)):
             return self.settings.proxy
         login = secret_variable(part, name, "The proxy's user:password")
-        if not vars(login).get("_is_login"):
-            vars(login)["_is_login"] = True
+        if name not in part.stack_state.login_variables:
+            part.stack_state.login_variables.add(name)
             login.add_validation(
                 condition=f'${{can(regex("{_LOGIN}", var.{name}))}}',
                 error_message="Give user:password, and percent-encode all but letters and digits.",

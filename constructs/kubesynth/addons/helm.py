@@ -9,7 +9,6 @@ from kubesynth.addons.spec import HelmRelease
 from kubesynth.core.secret_check import SECRET_VARIABLE
 from kubesynth.core.tokens import STRING_TOKEN
 from kubesynth.terraform.bindings import helm
-from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import Fn
 from kubesynth.terraform.part import Part
 from kubesynth.terraform.text import literal, yaml_document
@@ -99,7 +98,7 @@ def hidden_values(secrets: Mapping[str, str]) -> list[Any]:
 
 def egress_of(part: Part, own: Egress | None) -> "ClusterEgress | None":
     """The part's own settings, or else its cluster's. With none, nothing is imported."""
-    cluster = TargetCluster.of(part.stack).home.egress
+    cluster: ClusterEgress | None = part.target_cluster.home.egress
     if own is None or (cluster and cluster.settings == own):
         return cluster
     from kubesynth.addons.egress import ClusterEgress

@@ -15,7 +15,7 @@ from kubesynth.terraform.text import literal
 
 def secret_variable(part: Part, name: str, description: str) -> TerraformVariable:
     """The stack's variable of this name. The first part that asks for it declares it."""
-    declared: dict[str, TerraformVariable] = vars(part.stack).setdefault("_secret_variables", {})
+    declared = part.stack_state.secret_variables
     if name not in declared:
         variable = declared[name] = part.add(
             TerraformVariable, name, type="string", sensitive=True, description=description

@@ -13,7 +13,6 @@ from kubesynth.core.component import takes_options
 from kubesynth.core.options import is_token
 from kubesynth.env0.options import DEPLOYMENT_SERVICE_ACCOUNT, Env0AgentOptions
 from kubesynth.terraform.bindings import kubernetes, random
-from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import Fn, TerraformResourceLifecycle, TerraformVariable
 from kubesynth.terraform.part import Guard, Part
 from kubesynth.terraform.providers import (
@@ -62,7 +61,7 @@ class Env0Agent(Part):
             values=values,
             user_values=options.agent_helm_values,
         )
-        cluster = TargetCluster.of(self.stack)
+        cluster = self.target_cluster
         add_ons = [ready for ready in cluster.before_agent if ready not in options.depends_on]
         after = [*options.depends_on, *add_ons]
         if (egress := egress_of(self, options.egress)) or options.agent_secrets:

@@ -82,8 +82,8 @@ class Part(Checked, Construct):
 
     def __init__(self, scope: Construct, id: str, *, by_path: bool = False) -> None:
         self.stack = stack_of(scope)
-        self.shared = state_of(self.stack)
-        self.target = self.shared.cluster
+        self.stack_state = state_of(self.stack)
+        self.target_cluster = self.stack_state.cluster
         super().__init__(scope, id)
         by_path = by_path or self._is_checked
         self.address_name = name_by_path(self.stack, scope, id) if by_path else terraform_name(id)
@@ -93,9 +93,9 @@ class Part(Checked, Construct):
         """Add a resource, data source, variable or local, named `<part>` or `<part>_<suffix>`."""
         name = terraform_name(f"{self.address_name}_{suffix}") if suffix else self.address_name
         child = f"{binding.__name__}.{name}"
-        if (binding, name) in self.shared.names:
+        if (binding, name) in self.stack_state.names:
             raise InputError(f"two entries would share the Terraform name {name}; rename one")
-        self.shared.names.add((binding, name))
+        self.stack_state.names.add((binding, name))
         element = strict(binding)(self, child, **config)
         name_new_element(element, name)
         if self._moves and isinstance(element, cdktf.TerraformResource):

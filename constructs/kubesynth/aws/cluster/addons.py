@@ -16,7 +16,6 @@ from kubesynth.aws.spec import ClusterSpec
 from kubesynth.catalog.eks_addons import CORE, EBS_DRIVER, VPC_CNI, known_addon, volume_tags
 from kubesynth.core.trees import merged, under
 from kubesynth.terraform.bindings import aws
-from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import TerraformResource
 from kubesynth.terraform.text import yaml_document
 
@@ -49,7 +48,7 @@ def add_addon(
             most_recent=version == LATEST or None,
         ).version
     configuration = _configuration(name, spec)
-    if name == EBS_DRIVER and (egress := TargetCluster.of(part.stack).egress):
+    if name == EBS_DRIVER and (egress := part.target_cluster.egress):
         configuration = merged(_ebs_proxy(part, egress), configuration or {}) or configuration
     configuration = with_secret_variables(part, configuration)
     addon: EksAddon = part.add(

@@ -13,7 +13,6 @@ from kubesynth.aws.options import EksOptions
 from kubesynth.aws.part import AwsPart
 from kubesynth.aws.spec import ClusterSpec
 from kubesynth.core.component import takes_options
-from kubesynth.terraform.cluster import TargetCluster
 from kubesynth.terraform.core import TerraformResource, address_of
 from kubesynth.terraform.part import Guard
 
@@ -105,7 +104,7 @@ class Eks(AwsPart):
     def connect_providers(self) -> None:
         """Point the stack's helm and kubernetes providers at this cluster."""
         self._control_plane.connect_providers()
-        target = TargetCluster.of(self.stack)
+        target = self.target_cluster
         target.egress = self._pod_egress
         target.created_by(self, nodes=self.ready_without_dns, dns=[self.coredns])
 
