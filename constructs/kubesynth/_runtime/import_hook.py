@@ -18,7 +18,7 @@ class _Finder:
 
             start_nodejs()
             if name == "cdktf._jsii" and speed_patches_on():
-                from kubesynth._runtime.nodejs_hooks import load_hook
+                from kubesynth._runtime.calls import load_hook
 
                 load_hook("cdktf_loading")
         elif name.startswith(PROVIDER_PREFIX) and speed_patches_on():

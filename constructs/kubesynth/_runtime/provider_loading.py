@@ -111,7 +111,7 @@ def expecting_providers(*names: str) -> Iterator[None]:
 
 
 if typing.TYPE_CHECKING:
-    from kubesynth._runtime.nodejs_hooks import Hook
+    from kubesynth._runtime.calls import Hook
 
 # The functions that a binding takes its hints from have no forward references to resolve.
 _TYPING_WITH_PLAIN_HINTS = SimpleNamespace(
@@ -139,7 +139,7 @@ def _providers_in_nodejs() -> "Hook | None":
     importlib.import_module("cdktf")
     from jsii.errors import JSIIError
 
-    from kubesynth._runtime.nodejs_hooks import Hook, load_hook
+    from kubesynth._runtime.calls import Hook, load_hook
 
     load_hook("cdktf_loading")  # In case the app imported cdktf before kubesynth.
     load_hook("provider_loading")

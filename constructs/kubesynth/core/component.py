@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast
 
-from constructs import Construct, IConstruct
+from constructs import Construct, IConstruct, Node
 
 from kubesynth.core.file_names import name_problem
 from kubesynth.core.links import Checked, LinkedOptions, Member, Members
@@ -73,14 +73,20 @@ def _tree_of(scope: Construct) -> _Tree:
 
 
 @functools.cache
+def node_of(scope: Construct) -> Node:
+    """This and the two below never change, and asking is a call into Node.js."""
+    return scope.node
+
+
+@functools.cache
 def scopes_of(scope: Construct) -> Sequence[IConstruct]:
-    """From the root down to the scope. They never change, and asking is a call into Node.js."""
-    return scope.node.scopes
+    """From the root down to the scope."""
+    return node_of(scope).scopes
 
 
 @functools.cache
 def _path_of(scope: Construct) -> Sequence[str]:
-    return [*filter(None, scope.node.path.split("/"))]
+    return [*filter(None, node_of(scope).path.split("/"))]
 
 
 def takes_options(
@@ -195,7 +201,7 @@ def _id_problems(scope: Construct, id: str) -> list[Problem]:
         )
     if problem := name_problem(id):
         return [Problem((), problem)]
-    if scope.node.try_find_child(id) is not None:
+    if node_of(scope).try_find_child(id) is not None:
         return [Problem((), f"the id {id!r} is taken in this scope; choose another")]
     return []
 
@@ -218,7 +224,7 @@ def _defer(
         raise InputError(placed) from None
     project.problems.extend(placed)
     if not hasattr(construct, "__jsii_ref__"):
-        Construct.__init__(construct, scope, f"unbuilt-{len(scope.node.children)}")
+        Construct.__init__(construct, scope, f"unbuilt-{len(node_of(scope).children)}")
     cast(Checked, construct)._refusal = project.problems
 
 

@@ -8,8 +8,7 @@ import cdk8s
 import jsii
 from constructs import Construct, IValidation
 
-from kubesynth._runtime.quick_calls import add_fields
-from kubesynth._runtime.quote_yaml import quote_yaml_strings
+from kubesynth._runtime.calls import add_fields, quote_yaml_strings
 from kubesynth.core.children import strict
 from kubesynth.core.component import project_of
 from kubesynth.core.tokens import is_token

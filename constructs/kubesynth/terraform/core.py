@@ -1,5 +1,6 @@
 """The cdktf names that other packages use, so that a move to its fork stays inside this one."""
 
+import functools
 from collections.abc import Mapping
 
 from cdktf import (
@@ -46,7 +47,14 @@ __all__ = [
 
 def address_of(resource: TerraformResource) -> str:
     """For the arguments that take a bare address, where cdktf would write `${address}`."""
-    return f"{resource.terraform_resource_type}.{resource.friendly_unique_id}"
+    kind = _generated_type(type(resource)) or resource.terraform_resource_type
+    return f"{kind}.{resource.friendly_unique_id}"
+
+
+@functools.cache
+def _generated_type(binding: type) -> str | None:
+    """Asking is a call into Node.js, so it is done once for all resources of a binding."""
+    return getattr(binding, "TF_RESOURCE_TYPE", None)
 
 
 def postconditions(messages: Mapping[str, str]) -> TerraformResourceLifecycle:

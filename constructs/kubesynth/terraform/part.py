@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import cdktf
 from constructs import Construct
 
-from kubesynth._runtime.quick_calls import name_new_element
+from kubesynth._runtime.calls import add_plain_override, name_new_element, set_depends_on
 from kubesynth.core.children import strict
 from kubesynth.core.component import scopes_of
 from kubesynth.core.links import Checked
@@ -164,7 +164,7 @@ class Guard(Part):
             lifecycle = cdktf.TerraformResourceLifecycle(prevent_destroy=True)
             self._resource = self.add_trigger("", {"value": "${each.value}"}, lifecycle=lifecycle)
         self._values |= keyed
-        self._resource.add_override("for_each", self._values)
+        add_plain_override(self._resource, "for_each", self._values)
         self.start_after([])
 
     def start_after(self, resources: Iterable[cdktf.TerraformResource]) -> None:
@@ -173,4 +173,4 @@ class Guard(Part):
             return
         self._after |= {new: address_of(new) for new in resources if new not in self._after}
         if self._resource and self._after:
-            self._resource.depends_on = [*self._after.values()]
+            set_depends_on(self._resource, [*self._after.values()])

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import cdktf
 from constructs import Construct
 
+from kubesynth._runtime.calls import add_plain_override
 from kubesynth.catalog.providers import PROVIDERS
 from kubesynth.core.children import strict
 from kubesynth.terraform.bindings import helm, kubernetes
@@ -48,7 +49,7 @@ def add_provider(
     """Configure a provider, under its full source and with a range for the binding's pin."""
     source, versions = PROVIDERS[name]
     requirement = {"source": source, "version": versions}
-    stack.add_override(f"terraform.required_providers.{name}", requirement)
+    add_plain_override(stack, f"terraform.required_providers.{name}", requirement)
     return strict(binding)(stack, f"provider.{name}", **config)
 
 

@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 import cdktf
 from constructs import Construct
 
+from kubesynth._runtime.calls import add_plain_override, name_new_element
 from kubesynth._runtime.folders import new_scratch_folder
-from kubesynth._runtime.quick_calls import name_new_element
 from kubesynth.catalog.providers import (
     OLDEST_TERRAFORM,
     TERRAFORM_WITH_S3_CALLER,
     TERRAFORM_WITH_S3_LOCK_FILE,
 )
-from kubesynth.core.component import member_of, project_of, scopes_of
+from kubesynth.core.component import member_of, node_of, project_of, scopes_of
 from kubesynth.core.file_names import name_problem
 from kubesynth.core.links import Checked, Member, Placer
 from kubesynth.core.versions import version_numbers
@@ -49,7 +49,7 @@ class Stack(Checked, cdktf.TerraformStack):
     def require_terraform(self, version: str) -> None:
         """Raise `required_version`, for a feature that an older Terraform lacks."""
         self._oldest_terraform = max(self._oldest_terraform, version, key=version_numbers)
-        self.add_override("terraform.required_version", f">= {self._oldest_terraform}")
+        add_plain_override(self, "terraform.required_version", f">= {self._oldest_terraform}")
 
     def provider(self, name: str, binding: Callable[..., ProviderT], **config: Any) -> ProviderT:
         return add_provider(self, name, binding, **config)
@@ -88,7 +88,7 @@ class Stack(Checked, cdktf.TerraformStack):
         if role or backend.profile:
             self.require_terraform(TERRAFORM_WITH_S3_CALLER)
         if backend.dynamodb_table is None:
-            self.add_override("terraform.backend.s3.use_lockfile", True)
+            add_plain_override(self, "terraform.backend.s3.use_lockfile", True)
             self.require_terraform(TERRAFORM_WITH_S3_LOCK_FILE)
 
 
@@ -113,10 +113,14 @@ def add_output(
 
 def ensure_portable_backend(stack: cdktf.TerraformStack) -> cdktf.TerraformBackend:
     """The stack's backend. By default cdktf's own state file, but by a relative path."""
-    for child in stack.node.find_all():
+    node = node_of(stack)
+    # cdktf gives every backend this id. Listing the whole stack takes far longer.
+    if isinstance(own := node.try_find_child("backend"), cdktf.TerraformBackend):
+        return own
+    for child in node.find_all():
         if isinstance(child, cdktf.TerraformBackend):
             return child
-    return cdktf.LocalBackend(stack, path=f"../../../terraform.{stack.node.id}.tfstate")
+    return cdktf.LocalBackend(stack, path=f"../../../terraform.{node.id}.tfstate")
 
 
 class TerraformApp(cdktf.App):
@@ -178,7 +182,7 @@ def _misplaced_charts(constructs: Sequence[object]) -> list[Problem]:
 
 def _misnamed_stacks(stacks: list[cdktf.TerraformStack]) -> list[Problem]:
     problems = []
-    for name, count in Counter(stack.node.id for stack in stacks).items():
+    for name, count in Counter(node_of(stack).id for stack in stacks).items():
         twice = f"{count} stacks have this id, and would share one state; rename all but one"
         if message := name_problem(name) or (twice if count > 1 else None):
             problems.append(Problem((name,), message))

@@ -31,7 +31,7 @@ print(sum(name.startswith("cdktf_cdktf_provider_aws.") for name in sys.modules) 
 """
 LIBRARY = """
 import os, jsii
-from kubesynth._runtime.nodejs_hooks import Hook, _package
+from kubesynth._runtime.calls import Hook, _package
 
 script = b'''
 const random = require("@cdktf/provider-random");

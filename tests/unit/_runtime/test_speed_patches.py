@@ -10,7 +10,7 @@ from tests.support.runtime import CACHE, PET_APP, printed_json
 
 REPORT = """
 import jsii, psutil, sys, typing
-from kubesynth._runtime.nodejs_hooks import Hook
+from kubesynth._runtime.calls import Hook
 
 try:
     patched = Hook("kubesynth-cdktf_loading").call()
@@ -99,7 +99,7 @@ def test_another_release_or_provider_loads_as_stock(tmp_path, package):
 
 FIELDS_APP = """
 import kubesynth, cdk8s
-from kubesynth._runtime.quick_calls import add_fields
+from kubesynth._runtime.calls import add_fields
 
 chart = cdk8s.Testing.chart()
 fields = {"spec": {"text": "é\\n", "none": None, "list": [1, 2.5, False, [], {}]}, "data": {}}

@@ -1,12 +1,10 @@
-"""Runs a script of ours inside the running Node.js process, and calls what it exports.
-
-An assembly is the one way in that still works after the app has imported cdktf or cdk8s.
-"""
+"""Our own calls into Node.js: scripts of ours, and calls that Python need not wait for."""
 
 import functools
 import io
 import json
 import tarfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +54,10 @@ class Hook:
 
 @functools.cache
 def load_hook(script: str) -> Hook:
-    """Load one of the scripts in this folder, by its name without `.js`."""
+    """Load one of the scripts in this folder, by its name without `.js`.
+
+    An assembly is the one way in that still works after the app has imported cdktf or cdk8s.
+    """
     name = f"kubesynth-{script}"
     tarball = scratch_folder() / f"{name}.tar"
     package = _package(name, Path(__file__).with_name(f"{script}.js").read_bytes())
@@ -84,3 +85,57 @@ def _package(name: str, script: bytes) -> bytes:
             member.size = len(data)
             tar.addfile(member, io.BytesIO(data))
     return archive.getvalue()
+
+
+def name_new_element(element: Any, name: str) -> None:
+    """`override_logical_id`, for an element that nothing has referred to yet."""
+    _invoke_ahead(element, "overrideLogicalId", name)
+
+
+def add_plain_override(target: Any, path: str, value: object) -> None:
+    """`add_override`, for a value that is plain JSON."""
+    _invoke_ahead(target, "addOverride", path, value)
+
+
+def set_depends_on(resource: Any, addresses: list[str]) -> None:
+    if pipeline := current_pipeline():
+        call = {"api": "set", "objref": _reference(resource), "property": "dependsOn"}
+        pipeline.send_ahead({**call, "value": addresses}, urgent=False)
+    else:
+        resource.depends_on = addresses
+
+
+def _invoke_ahead(target: Any, method: str, *arguments: object) -> None:
+    """Only for a call that can't fail."""
+    if pipeline := current_pipeline():
+        call = {"api": "invoke", "objref": _reference(target), "method": method}
+        pipeline.send_ahead({**call, "args": arguments}, urgent=False)
+    else:
+        jsii.invoke(target, method, list(arguments))
+
+
+def add_fields(api_object: Any, fields: Mapping[str, object]) -> None:
+    """From Python, a patch is the only way to give an ApiObject more than its metadata."""
+    if current_pipeline() and (text := _plain_json(fields)):
+        load_hook("cdk8s_fields").call_ahead(_reference(api_object), text)
+    else:
+        from cdk8s import JsonPatch
+
+        api_object.add_json_patch(*(JsonPatch.add(f"/{key}", item) for key, item in fields.items()))
+
+
+def _reference(target: Any) -> dict[str, str]:
+    return {"$jsii.byref": target.__jsii_ref__.ref}
+
+
+def _plain_json(fields: Mapping[str, object]) -> str | None:
+    """None if they hold an object that only jsii can carry."""
+    try:
+        return json.dumps(fields, allow_nan=False)
+    except (TypeError, ValueError):
+        return None
+
+
+def quote_yaml_strings(api_object: object) -> None:
+    """In this one object, cdk8s then quotes all that some YAML parser would not read as text."""
+    load_hook("quote_yaml").call(api_object)
