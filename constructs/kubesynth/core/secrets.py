@@ -6,7 +6,7 @@ that a run compiles only those that it needs.
 
 import base64
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any, Literal, NamedTuple
@@ -45,28 +45,38 @@ _Doubt = Literal["nothing", "a name", "anything"]
 
 _NAMES: dict[_Doubt, str] = {
     "nothing": (
-        r"(pass(word|wd|phrase)|token|(api|secret|auth|license|activation)key|bindpw|rootpw|requirepass|masterauth)"
+        r"pass(word|wd|phrase|code)|token|bindpw|rootpw|masterauth|erlang cookie|activation code"
+        r"|(api|secret|auth|license|activation|private|master|signing|encryption)key"
+        r"|(require|db|store|key|user|admin|root|bind|smtp|sql)pass"
         r"|\b(pass|pwd|pw|pat|psk|htpasswd|dockerconfig(json)?|docker config)"
         r"|\b(api|app|application|secret|secret access|private|licen[cs]e|encryption|signing"
-        r"|master|account|shared|auth|fernet|client|unseal) key"
+        r"|master|account|shared|auth|fernet|client|unseal|hmac) key"
         r"|\b(client|jwt|cookie|shared|signing|session|hmac|consumer|api) secret"
         r"|^agent image pull secret|google credentials"
     ),
-    "a name": r"secret|\b(credentials?|creds|auth|authorization|access ?key|salt|jwt|bearer)",
-    "anything": r"\b(key|sig|cookie|licen[cs]e|dsn|webhook( url)?|secret id)|\b(password|token) .+",
+    "a name": (
+        r"secret|\b(credentials?|creds|auth|authorization|access ?key|salt|jwt|bearer)"
+        r"|\b(passwords|(api|auth|access) tokens|(api|unseal) keys)"
+    ),
+    "anything": (
+        r"\b(key|sig|amz signature|cookie|licen[cs]e|dsn|webhook( url)?|secret id|hmac|pepper)"
+        r"|\b(encrypt|honeycomb team|(password|token|api key) (?!(.+ )?id$).+)"
+    ),
 }
 # Every name above has one of these. Testing for them first saves most of the time.
 _HINT = re.compile(
     r"pass|token|key|secret|pw|auth|pat(?!h)|psk|docker|cred|salt|jwt|bearer|sig|cookie|licen|dsn"
-    r"|webhook"
+    r"|webhook|hmac|pepper|encrypt|honeycomb|activation"
 )
 # These say how a value is written or what it is for, so the word before them says what it is.
 _FORMS = (
     r"( (encoded|base|b|value|string|data|json|pem|plain|text|raw|contents?|hash|wo"
-    r"|prod(uction)?|staging|dev|test|ci|old|new|admin|root|primary|secondary|ro|rw))+$"
+    r"|prod(uction)?|staging|dev|test|ci|old|new|admin|root|primary|secondary|replica"
+    r"|ro|rw|read ?only))+$"
 )
 _ONLY_SOUNDS_SECRET = (
-    r"\b(existing|checksum|public|kms|topology|idempotency)\b"
+    r"\b(existing|checksum|public|publishable|(site|gpg|recv) key|kms|topology|idempotency)\b"
+    r"|\bagent inject (secret|file)\b"
     r"|^(use|enable|create|generate|automount|mount|max|min)\b"
     r"|\b(from|tls|cert|ca|config|(?<!^agent image )pull) secret$"
     r"|\b(password|token|secret .+|user ?name|id|key) key$(?<!secret access key)"
@@ -75,20 +85,22 @@ _ONLY_SOUNDS_SECRET = (
 _NGINX = r"(proxy|fastcgi|uwsgi|grpc)_pass"
 # No name is encoded, and an environment variable seldom holds a Secret's name.
 _SURE_SPELLING = r"\w+Encoded|[A-Z\d_]*SECRET"
+_KEY_OF_A_LOOKUP = r"(ROUTING|CACHE|PARTITION|SORT|OBJECT|LABEL|LOCK|PROJECT)_KEY$"
 # What these hold is secret, whatever it is called.
 _HOLDERS = (
-    r"\b(secrets?|credentials|passwords|tokens|api keys|secure json)( env\w*)?( var\w*)?( data)?$"
+    r"\b(secrets?|credentials|passwords|tokens|api keys|secure json)( env\w*)?( var\w*)?"
+    r"( data| files)?$"
 )
 # What these hold points at a secret.
 _POINTERS = (
     r"\b(refs?|from|selector|secret keys|key (mapping|names)|match labels)$"
-    r"|\bexisting\b"
+    r"|\bexisting\b|\bexternal secrets?$"
 )
 # In a holder, these describe the secret.
 _ABOUT = (
     r"\b(names?|namespace|keys?|refs?|id|arn|path|file|dir|ur[il]|region|ttl|type|kind|mode|policy"
     r"|version|source|provider|method|store|class|engine|backend|user(name)?|email|host|port|server"
-    r"|registry|project|database|prefix|role|description|crt|cert|ca"
+    r"|registry|project|database|prefix|role|description|crt|cert|ca|audience|issuer|field"
     r"|secret|image|repository|tag|expiry|timeout|interval|length|size)$"
 )
 
@@ -112,29 +124,34 @@ def _doubt(name: str) -> _Doubt | None:
     if found and re.fullmatch(_SURE_SPELLING, name):
         return "nothing"
     is_variable = re.fullmatch(r"[A-Z\d_]+_(KEY|SECRET_ID)", name)
-    return "a name" if is_variable and found == "anything" else found
+    is_vague = found == "anything" and not re.search(_KEY_OF_A_LOOKUP, name)
+    return "a name" if is_variable and is_vague else found
 
 
 # Values
 
 _REFERENCE = (
-    r"[$#%]\{.{0,300}\}|\$\(|\{\{|^`|\$__\w+\{|^<.*>$|^%\w+%$|^__\w+__$|^@[\w@]+@$"
+    r"[$#%]\{.{0,300}\}|\$\(|\{\{|^`|\$__\w+\{|^<.*>$|^%+\w+%+$|^__\w+__$|^@[\w@]+@$"
     r"|^\$([A-Z_][A-Z\d_]*|[a-z_][A-Za-z_]*|\d|[a-zA-Z][\w-]*[.:][\w.:-]+|env:\w+)$|^\$[A-Z_]+[/:$]"
+    r"|^\$[a-z]+([-_][a-z\d]+)+$|^[A-Za-z]+ \$\w+$|^rds!"
     r"|^(arn|vault|env|file|secret|ssm|awskms|k8s|sm):|^ref\+|^os\.environ/|^ENC\["
     r"|^projects/[^/]+/(secrets|locations)/|^alias/"
 )
 _NO_SECRET = (
     r"(?i:true|false|yes|no|on|off|none|null|nil|~|(en|dis)abled?|required|optional|auto|default)"
-    r"|[\W_]*|[xX]{3,}|\d{1,3}|\d+(ms|[smhd])|[\w-]+\.(key|pem|json|txt)"
-    r"|(~|\.{0,2})(/[a-z_.][\w.-]*)+/?"
+    r"|[\W_]*|[xX]{3,}|\d{1,3}|(\d+(ms|[smhd])){1,3}|[\w-]+\.(key|pem|json|txt)"
+    r"|(?i:redacted|masked)|\\?[Swd][+*]"  # In a rule that hides secrets in logs.
     r"|[a-z][\w+.-]*://\S*"  # Its shape tells whether a URL holds one.
     r"|(?s:-----BEGIN (CERTIFICATE|PUBLIC KEY).*)|(ssh|ecdsa)-[\w-]+ AAAA.*|LS0tLS1CRUdJTiBDRVJU\S*"
 )
+# Of a file, of an image, or in a store of secrets. Base64 has slashes too, but is random.
+_A_PATH = r"(~|\.{0,2})/[a-z_.][\w./-]*|[a-z][a-z\d._-]*(/[a-z][\w.-]*){2,}([:#][\w.-]+)?"
 _WORD = r"(?:[a-z]{1,24}\d{0,3}|\d{1,4}|[a-z]\d{1,2}[a-z])"
 # Of a Secret, or of a method: `app-db`, `prod/db`, `InjectedIdentity`, `AWS_IAM`.
 _A_NAME = (
     rf"{_WORD}([-./_:,]{_WORD})+|[A-Za-z][a-z]*([A-Z][a-z]+){{0,4}}|[A-Z]+(_[A-Z]+)*"
     r"|(?i:[a-z]{1,4}\d{1,3}|k8s|oauth2?|route53)"
+    r"|(?=.*\b[a-z]*[g-z][a-z]*\b)[a-z\d]{1,12}([-.][a-z\d]{1,12})+"  # A word, which no UUID has.
 )
 _KEY_OF_A_SECRET = r"(?!aws|s3|minio|api|app|jwt|security|django|flask|session)\w+SecretKey"
 # The name of a Secret's key is made of these.
@@ -145,7 +162,9 @@ _KEY_WORDS = (
 
 
 def _can_be_secret(text: str) -> bool:
-    return not re.fullmatch(_NO_SECRET, text[:300]) and not re.search(_REFERENCE, text[:300])
+    text = text[:300]
+    is_path = re.fullmatch(_A_PATH, text) and not _is_random(text)
+    return not (is_path or re.fullmatch(_NO_SECRET, text) or re.search(_REFERENCE, text))
 
 
 def _is_random(text: str) -> bool:
@@ -161,7 +180,7 @@ def _is_named_secret(name: str, text: str, doubt: _Doubt | None) -> bool:
         return False
     text, words = text.strip(), _spelled(name)
     if doubt == "anything":
-        is_whole = re.fullmatch(r"[\w+/=-]+", text) or ("webhook" in words and "://" in text)
+        is_whole = re.fullmatch(r"[\w+/=%-]+", text) or ("webhook" in words and "://" in text)
         return bool(is_whole) and _is_random(text)
     if not _can_be_secret(text) or (text.isdigit() and len(text) < 6 and "pass" not in words):
         return False
@@ -171,7 +190,8 @@ def _is_named_secret(name: str, text: str, doubt: _Doubt | None) -> bool:
         is_key_id = re.fullmatch(r"A[KS]IA\w*", text)
         is_header = words.endswith("authorization") and re.fullmatch(r"[\w-]+ \S+", text)
         is_text = re.search(r"\s", text) and not is_header
-        is_name = re.fullmatch(_A_NAME, text[:300])
+        is_login = ":" in text and re.search("(basic auth|credentials|creds)$", words)
+        is_name = re.fullmatch(_A_NAME, text[:300]) and not is_login
         return not (is_key_id or is_text or is_name)
     if name.endswith("Key"):  # As often the name of a Secret's key.
         is_pointer = re.fullmatch(_KEY_OF_A_SECRET, name) and re.fullmatch(_A_NAME, text)
@@ -183,7 +203,9 @@ def _is_named_secret(name: str, text: str, doubt: _Doubt | None) -> bool:
 
 # Those that the library below lacks, and the commonest, which then need no import.
 _SHAPES = {
-    "a private key": r"PRIVATE KEY( BLOCK)?-----(?!\s*(\\n)?[$<{.])|AGE-SECRET-KEY-1\w{20}",
+    "a private key": (
+        r"PRIVATE KEY( BLOCK)?-----(?!\s*(\\n)?[$<{.])|AGE-SECRET-KEY-1\w{20}|PuTTY-User-Key-File-"
+    ),
     "a GitHub token": r"\b(gh[opsur]_[\w-]{12}|github_pat_\w{12})",
     "a GitLab token": r"\b(gl(pat|dt|rt|ptt|cbt|oas|agent)-|GR1348941)[\w-]{16}",
     "an AWS access key": r"\bA[KS]IA[A-Z\d]{16}\b",
@@ -192,15 +214,20 @@ _SHAPES = {
     "a webhook's secret URL": (
         r"hooks\.slack\.com/\w+/\w+/\w+/\w|discord(app)?\.com/api/webhooks/\d+/\w"
         r"|webhook\.office\.com/webhook\w*/\w|api\.telegram\.org/bot\d+:\w"
+        r"|(hc-ping\.com|events\.pagerduty\.com/integration)/[\w-]{20}"
     ),
     "a signed token": r"\beyJ[\w-]{8,999}\.eyJ[\w-]{8}",
     "a service's token": (
-        r"\b(whsec_|hf_|glsa_|glc_|hv[sb]\.|dckr_pat_|sk-(ant-|proj-)?)"
+        r"\b(whsec_|hf_|glsa_|glc_|hv[sb]\.|dckr_pat_|sk-(ant-|proj-)?|[rs]k_test_|lin_api_"
+        r"|ATATT3|sntry[su]_|dp\.st\.\w+\.|eyJhIjoi|\d{8,10}:AA)"
         r"(?=[\w-]{0,40}[A-Z])(?=[\w-]{0,40}\d)[\w-]{24}"
         r"|\b(pypi-AgE[\w-]{20}|NRAK-\w{20}|tskey-\w+-\w{8}|(dop_v1_|pul-|shpat_)[a-f\d]{32})"
-        r"|\.atlasv1\.\w{20}"
+        r"|\.atlasv1\.\w{20}|\b(dapi|sq[apu]_)[a-f\d]{32}|\bK10[a-f\d]{64}::"
     ),
-    "a password's hash": r"\$(2[aby]\$\d\d|apr1|[56])\$[\w./$=]{20}",
+    "a password's hash": (
+        r"\$(2[aby]\$\d\d|apr1|[156y]|argon2i?d?|pbkdf2[\w-]{0,9})\$[\w./$=,+]{20}"
+        r"|(\{S?SHA\d{0,3}\}|SCRAM-SHA-256\$\d+:)[\w+/]{20}|\bmd5[a-f\d]{32}\b"
+    ),
 }
 # Of detect-secrets. Its others match a digest, an account's id or a reference too.
 _LIBRARY_SHAPES = {
@@ -215,16 +242,22 @@ _LIBRARY_SHAPES = {
 # Each one's last group is the secret, unless it is a reference.
 _LOGINS = (
     r"://[^\s:/@\"']{0,200}:(?!\d{1,5}(?:[/?\"',]|$))([^\s\"']{1,300}?)@[\w\[$({]",
+    r"://[\w.+-]{1,99}@[\w.-]{1,99}:([^\s\"'/@]{1,300})@\w",  # The user is a mail address.
+    r"(?i:proxy)=[\"']?[\w.%-]{1,99}:([^\s/@\"']{1,300})@\w",
     r"(?:://(?=[\w-]{20})|https?://(?=[\w-]{0,20}[A-Z])(?=[\w-]{0,20}\d))([\w-]{6,300})@",
     r"\bconfigure set aws_(?:secret_access_key|session_token) [\"']?([^\s\"']+)",
     r"(?<![^\s\"'=])[\w.%-]{1,99}:(?!//)([^\s@\"']{1,300})@(?!sha\d)(?:tcp\(|[\w.-]+(?::\d|/))",
-    r"(?i:authorization\\?[\"']?\s?[:=]\s?\\?[\"']?(?:bearer|basic|token|apikey)) ([^\s\"'\\]+)",
+    r"(?i:authorization\\?[\"']?\s?[:= ]\s?\\?[\"']?(?:bearer|basic|token|apikey)) ([^\s\"'\\]+)",
     r"\bBearer ((?=\S{0,99}\d|\S{16})[\w.~+/-]+=*)",
     r"\b(?:curl|wget)\b.{0,300}? (?:-u|-U|--user|--proxy-user)[ =]?[\"']?[^\s:]+:([^\s\"']+)",
     r"\b(?:login|sshpass)\b.{0,200}? -p[ =]?[\"']?([^\s\"']+)",
     r"\b(?:mysql|mariadb)\w* (?:.{0,200}? )?-p[\"']?([^\s\"']+)",
     r"\bredis-cli\b.{0,200}? -a [\"']?([^\s\"']+)",
     r"\becho (?:-n )?[\"']?([^\s\"']+)[\"']? ?\|.{0,200}?(?:chpasswd|-stdin)",
+    r"\b(?:stats auth|-pass(?:in|out)?) \w+:(?<!env:)(?<!file:)(\S+)",
+    r"\bmachine \S+ login \S+ password (\S+)",
+    r"\bchpasswd:\s+(?:expire: \w+\s+)?list: \|\s+\w+:(?!R\b|RANDOM)(\S+)",
+    r"\bsensitive\( ?\"([^\"]+)\"",
     r"(?i:identified by|(?:with|login|encrypted) password) '([^']+)'",
 )
 # Every repetition has a limit, so that the time grows only with the text's length.
@@ -233,19 +266,21 @@ _VALUE = (
     r"""|[^\s"',;&]{1,300}+)"""
 )
 _NAME = r"(?P<name>[A-Za-z_][\w./-]{0,99}+)"
+_EQUALS = r"=|= (?=\S{1,300}$)|[ \t]{1,40}=[ \t]{0,40}| ?=> ?(?=[\"'])|(?<=[A-Z]'), ?(?='[^']*'\))"
 _SETTINGS = (
     # In a shell, TOML, a URL's query or a connection string. It looks ahead, since they nest.
-    rf"(?<![\w.]){_NAME}[\"']?(?=(?P<sign>=| {{1,40}}= {{1,40}})(?![=~>]){_VALUE})",
+    rf"(?m)(?<![\w.]){_NAME}[\"']?(?=(?P<sign>{_EQUALS})(?![=~>]){_VALUE})",
+    r"\$\{(?P<name>[A-Z_]{1,99}):[-=]?(?P<value>[^\s{}$?+]{1,300})\}",  # A variable's default.
     rf"(?<![\w-])--{_NAME} +(?![-|<>\\]){_VALUE}",
     # In YAML, JSON or a header, and not in a sentence.
     rf"(?m)(?:^[ \t-]*|[\"'{{,] ?){_NAME}(?:\\?[\"'] ?: ?|: +)(?:[|>][-+]?\n\s*)?"
     rf"(?={_VALUE}(?: {{0,80}}(?:$|[,}}#\"'\\])|(?<=\S{{300}})))",
-    rf"\bname[\"']?: *[\"']?{_NAME}[\"']?,?\s+[\"']?value[\"']?: *{_VALUE}",
+    rf"\bname[\"']?[:=] *[\"']?{_NAME}[\"']?,?\s+[\"']?value[\"']?[:=] *{_VALUE}",
     rf"<{_NAME}>(?P<value>[^<\n]+)</",
     # As Fluent Bit, Redis and .netrc have it.
     rf"(?m)(?:^[ \t]*|\blogin \S+ ){_NAME}[ \t]+(?![=:]){_VALUE};?[ \t]*$",
 )
-_CODE = r"[\w.:]+[(\[].*|[\[{(|>!*].*|(var|local|data|module|each|self)\.[\w.-]+\W*"
+_CODE = r"\"\$\w+\"|[\w.:]+[(\[].*|[\[{(|>!*].*|(var|local|data|module|each|self)\.[\w.-]+\W*"
 # Most options are such text, and a run that has no other compiles none of the patterns above.
 _USUAL_TEXT = re.compile(
     r"(?!xox|xapp)[a-z\d./-]{0,19}|[a-z./-]*|[A-Za-z_]{0,15}|arn:aws[\w:/*.-]*"
@@ -260,7 +295,7 @@ def _secret_in_text(text: str, is_decoded: bool = False) -> str | None:
     for what, shape in _SHAPES.items():
         if re.search(shape, text):
             return what
-    if re.search(r"[\s@=:<]", text) and (found := _login_in(text) or _setting_in(text)):
+    if re.search(r"[\s@=:<(]", text) and (found := _login_in(text) or _setting_in(text)):
         return found
     rest = re.sub(r"(?s)-----BEGIN CERTIFICATE[^-]*-----[^-]*|\b[a-f\d]{40,}\b", " ", text)
     for run in () if is_decoded else set(re.findall(r"(?<![\w+/])[A-Za-z\d+/]{16,}", rest)):
@@ -269,6 +304,8 @@ def _secret_in_text(text: str, is_decoded: bool = False) -> str | None:
             if inner := _secret_in_text(decoded.decode(), True):
                 return f"{inner}, in base64"
             rest = rest.replace(run, " ")
+    if re.fullmatch(r"(?=.*[g-z])(?=.*[G-Z])[A-Za-z\d]{64}", rest) and _is_random(rest):
+        return "a Hetzner token"
     # The library takes as long to import as half a `validate`, and few configs have such text.
     runs = re.findall(r"[A-Za-z\d]{20,}", rest)
     may_be_token = any(map(_is_random, runs))
@@ -285,7 +322,7 @@ def _library_shape(text: str) -> str | None:
 
 
 def _login_in(text: str) -> str | None:
-    for login in _LOGINS if re.search(r"[\s@]", text) else ():
+    for login in _LOGINS if re.search(r"[\s@(]", text) else ():
         if any(
             not re.search(_REFERENCE, found) and not re.fullmatch(r"%s|[*x.]+|-.*", found)
             for found in re.findall(login, text)
@@ -295,9 +332,10 @@ def _login_in(text: str) -> str | None:
 
 
 def _setting_in(text: str) -> str | None:
-    text = text.replace("\r\n", "\n")
-    if not (_HINT.search(text.lower()) and re.search(r"[\s=\"<]", text)):
+    if not (_HINT.search(text.lower()) and re.search(r"[\s=\"<{]", text)):
         return None
+    # What a metric's labels are compared with is no setting.
+    text = re.sub(r'(?<=\w)\{\w{1,99}[=!~]{1,2}"[^{}\n]{0,300}\}', "", text.replace("\r\n", "\n"))
     for setting in _SETTINGS:
         for match in re.finditer(setting, text):
             name, value = match["name"], match["value"]
@@ -331,11 +369,11 @@ def _secret_fields(tree: Mapping[Any, Any], names: list[str]) -> tuple[str, ...]
     """The keys under which this mapping holds nothing but secrets."""
     if tree.get("kind") == "Secret" or "".join(names[-1:]).startswith("kubernetes_secret"):
         return ("data", "stringData", "binary_data", "data_wo")
-    if tree.get("sensitive") is True:
+    if tree.get("sensitive") is True or tree.get("is_sensitive") is True:
         return ("default", "value")
     if tree.get("type") == "SecureString" or names[-1:] == ["set_sensitive"]:
-        return ("value",)
-    return ("stringData",)
+        return ("value", "value_wo")
+    return ("stringData", "secret_binary", "plaintext_value")
 
 
 def _names_a_secret(tree: Mapping[Any, Any]) -> bool:
@@ -364,6 +402,8 @@ def _walk(
                     marked += ("value",) if inner[1:2] == ["stringData"] else ()
                 else:
                     inner = [*names, called] if isinstance(called, str) else names
+            elif key in ("data", "plain") and names and may_hold_secrets(names[-1]):
+                inner = names
             elif str(key).endswith("ecretKey") and _names_a_secret(value):
                 inner = [*names, "secret"]
             entry = "" if key in marked else None if data_of is None else str(key)
@@ -371,15 +411,28 @@ def _walk(
     elif isinstance(value, list | tuple):
         before: object = None
         for index, item in enumerate(value):
-            is_flag = isinstance(before, str) and re.fullmatch(r"--[\w.-]+", before)
+            is_flag = isinstance(before, str) and re.fullmatch(r"--?[\w.-]{3,}", before)
             follows = is_flag and not str(item).startswith("-")
             inner = (
                 [str(before)] if follows else names if isinstance(item, Mapping) else [*names, ""]
             )
-            yield from _walk(item, (*path, index), inner, data_of)
+            found = list(_walk(item, (*path, index), inner, data_of))
+            if not found and _ends_a_login(value, index):
+                found = [Found((*path, index), "a login")]
+            yield from found
             before = item
-    elif type(value) in (str, int) and (what := _secret_at(str(value), names, data_of)):
+    elif type(value) in (str, int, float) and (what := _secret_at(str(value), names, data_of)):
         yield Found(path, what)
+
+
+def _ends_a_login(words: Sequence[object], index: int) -> bool:
+    """As the last one does in `[redis-cli, -a, abc]`."""
+    if not any(
+        isinstance(word, str) and word[:1] == "-" for word in words[max(index - 1, 0) : index + 1]
+    ):
+        return False
+    line = [str(word)[:300] for word in words[max(index - 20, 0) : index + 1]]
+    return bool(_login_in(" ".join(line))) and not _login_in(" ".join(line[:-1]))
 
 
 @cache
@@ -399,9 +452,11 @@ def _secret_at(text: str, names: list[str], data_of: str | None) -> str | None:
     doubt = _doubt(name or parent)
     if doubt and re.search(_POINTERS, _spelled(parent)):
         doubt = "anything"
-    elif not doubt and _is_holder(parent):
+    elif not (name and doubt) and _is_holder(parent):
         may_name = re.search("secret|credential", parent.lower())
         doubt = None if re.search(_ABOUT, _spelled(name)) else "a name" if may_name else "nothing"
+    elif not doubt and _doubt(parent) == "nothing":  # One for each stage, or for each service.
+        doubt = None if re.search(_ABOUT, _spelled(name)) else "anything"
     name = name or parent
     return f"a value for {name}" if _is_named_secret(name, text, doubt) else None
 

@@ -90,6 +90,30 @@ variable.mine: {sensitive: true, default: madeup}
 variable.db_password: {default: madeup}
 helm_release.mine: {set_sensitive: [{name: a.b, value: madeup}]}
 patch: [{op: add, path: /metadata/annotations/token, value: madeup}]
+auth: {erlangCookie: madeup}
+env: {DBPASS: madeup}
+env: {DB_PASSWORD_REPLICA: madeup}
+env: {API_KEYS: "Made-Up-1,Made-Up-2"}
+password: /k7madeUP9bPxRfiCY2a3b
+password: {plain: madeup}
+apiKey: {eu: 9f8e7d6c5b4a9f8e7d6c}
+secrets: [{name: app, data: {anything: Made-Up-1}}]
+basicAuth: "admin:madeup"
+url: "smtp://me@example.com:madeup@mail:587"
+url: "https://a.blob.core.windows.net/c?sv=1&sig=9f8e7d6c5b4a9f8e7d6c%3D"
+command: [redis-cli, -a, madeup]
+command: [mysql, -uroot, -pmadeup]
+args: [-password, madeup]
+ini: "[client]\npassword\t=madeup\n"
+logstash: 'password => "madeup"'
+php: "define('DB_PASSWORD', 'madeup');"
+xml: <property name="password" value="madeup"/>
+script: "export TOKEN=${TOKEN:-madeup}"
+netrc: machine example.com login me password madeup
+cloud-config: "chpasswd:\n  list: |\n    root:madeup\n"
+aws_db_instance.mine: {password: '${sensitive("madeup")}'}
+env0_configuration_variable.mine: {name: A, value: madeup, is_sensitive: true}
+users: '"app" "md59f8e7d6c5b4a9f8e7d6c5b4a9f8e7d6c"'
 """
 
 NO_SECRETS = r"""
@@ -167,6 +191,20 @@ extraObjects: [{kind: Secret, stringData: {type: git, url: "https://example.com/
 extraObjects: [{kind: SealedSecret, spec: {encryptedData: {password: AgBy3i4OJSWK+PiTySYZZA}}}]
 variable.db_password: {sensitive: true, type: string, description: The password}
 random_password.mine: {length: 32, special: false}
+notifiers: {service.slack: "token: $slack-token\n"}
+secureJsonData: {httpHeaderValue1: Bearer $TOKEN}
+annotations: {vault.hashicorp.com/agent-inject-secret-token: kv/app}
+confd: "instances:\n- password: '%%env_PASSWORD%%'\n"
+env: {DB_SECRET_ID: rds!db-1234abcd, ROUTING_KEY: orders.*, RECAPTCHA_SITE_KEY: 9f8e7d6c5b4a9f8e7d}
+secrets: {API_KEY: prod/app/api-key}
+externalSecrets: [{name: app, data: {DB_PASSWORD: prod/db}}]
+expiry: {refreshToken: 1h30m}
+expr: rate(logins{token="refresh"}[5m]) > 1
+mask: {regex: 'password=\S+', replace: password=REDACTED}
+images: {token: example.com/acme/token:v2}
+dbSecret: app-db-5f7d8c9b6
+script: "TOKEN=\"$myToken2\"\nPASS=${PASS:?is unset}\nAPI_TOKEN=${API_TOKEN:-}"
+command: [redis-cli, -a, $(PASSWORD), ping]
 """
 
 
@@ -189,8 +227,9 @@ def test_a_name_a_setting_or_a_reference_is_no_secret(values):
         "https://hooks.slack" + ".com/services/T0/B0/madeup",
         *("sk_" + "live_" + "a1" * 12, "SG." + "Z9" * 11 + "." + "Z9x" * 15, "npm_" + "a1" * 18),
         f"echo {encoded('export TOKEN=madeup')} | base64 -d | sh",
+        *("Z9x8" * 16, "sk_" + "test_" + "Z9" * 12, "$argon2id$v=19$m=65536,t=3,p=4$madeup"),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_a_shape_is_recognised_under_any_name(text):
     assert is_secret(text, "note")
