@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from kubesynth.changes.record import resource_records
+from kubesynth.changes.records import RECORDS
 from kubesynth.terraform.blocks import GUARD
 from tests.rig.aws.cloud import ACCOUNT
 from tests.rig.terraform import refused
@@ -377,7 +377,7 @@ def test_each_record_agrees_with_its_providers_plan_on_every_argument(cloud, ter
         if r["mode"] == "managed" and f"{r['type']}.{r['name']}" != GUARD
     }
     # This type's schema is the cluster's. test_diff_kubernetes.py plans it.
-    assert resource_records().keys() - deployed.keys() <= {
+    assert {kind for kind, record in RECORDS.items() if record.is_judged} - deployed.keys() <= {
         "kubernetes_manifest",
         "env0_agent_project_assignment",
     }

@@ -3,11 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-from kubesynth.addons.spec import DiffRules
+from kubesynth.addons.spec import DiffRules, chart_records
 from kubesynth.catalog.charts import HelmChart
-from kubesynth.changes.documents import type_of
 from kubesynth.changes.forecast import Forecast, Kept
-from kubesynth.changes.record import chart_records
 from kubesynth.changes.trees import at, listed
 
 
@@ -21,12 +19,8 @@ def kept_releases(forecast: Forecast, chart: HelmChart) -> list[Kept]:
 
 
 def deleted_releases(forecast: Forecast, chart: HelmChart) -> list[str]:
-    return [
-        address
-        for address in forecast.deleted
-        if type_of(address) == "helm_release"
-        and chart_name(forecast.old.resources[address]) == chart.name
-    ]
+    releases = forecast.old.of_type("helm_release").items()
+    return [a for a, old in releases if a in forecast.deleted and chart_name(old) == chart.name]
 
 
 def helm_value(release: Any, path: str) -> Any:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from kubesynth.changes.documents import Identity, parse_output
+from kubesynth.changes.documents import Identity, manifest_of, objects_used_by, parse_output
 from kubesynth.changes.forecast import Forecast
-from kubesynth.changes.objects import manifest_of, objects_used_by
 from kubesynth.changes.trees import at
 from kubesynth.output.files import MANIFEST_DIR, Output
 

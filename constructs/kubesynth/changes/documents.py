@@ -20,6 +20,25 @@ _JSON_OBJECT = re.compile(r'\{\s*("[^"]*"\s*:|\}$)')
 BOOKKEEPING = (f"{TERRAFORM_DIR}/manifest.json", f"{MANIFEST_DIR}/.gitignore")
 _DAMAGED = "is damaged, so it can't be compared; restore it from version control"
 _NAMED_SECTIONS = {"variable": "var", "locals": "local", "output": "output", "module": "module"}
+_TYPED = re.compile(r"kubernetes_(\w+?)(_v\d\w*)?")
+_STORAGE_CLASS_FIELDS = {
+    "storage_provisioner": "provisioner",
+    "parameters": "parameters",
+    "reclaim_policy": "reclaimPolicy",
+    "volume_binding_mode": "volumeBindingMode",
+}
+# The fields that name an object in the same namespace: its kind, and the path to its name.
+_NAMING_FIELDS = {
+    "configMap": ("ConfigMap", "name"),
+    "configMapKeyRef": ("ConfigMap", "name"),
+    "configMapRef": ("ConfigMap", "name"),
+    "imagePullSecrets": ("Secret", "name"),
+    "persistentVolumeClaim": ("PersistentVolumeClaim", "claimName"),
+    "secret": ("Secret", "secretName"),
+    "secretKeyRef": ("Secret", "name"),
+    "secretRef": ("Secret", "name"),
+    "spec": ("ServiceAccount", "serviceAccountName"),
+}
 
 
 class Identity(NamedTuple):
@@ -50,6 +69,9 @@ class Stack:
     # What users' add-ons left in their releases' comments.
     diff_rules: dict[str, str] = field(default_factory=dict)
 
+    def of_type(self, kind: str) -> dict[str, Any]:
+        return {a: body for a, body in self.resources.items() if type_of(a) == kind}
+
     def provider_of(self, address: str) -> Any:
         name = at(self.resources[address], "provider") or address.partition("_")[0]
         return self.blocks.get(f"provider.{name}")
@@ -57,6 +79,9 @@ class Stack:
     def instructions(self, kind: str) -> list[Any]:
         """The `moved`, `removed` or `import` blocks."""
         return listed(self.blocks.get(kind))
+
+    def moves(self) -> dict[str, str]:
+        return {str(at(move, "from")): str(at(move, "to")) for move in self.instructions("moved")}
 
     def imported(self) -> set[str]:
         return {str(at(block, "to")) for block in self.instructions("import")}
@@ -168,3 +193,32 @@ def _without_nulls(value: Any) -> Any:
 
 def open_json(text: str) -> Any:
     return as_mapping(text) if _JSON_OBJECT.match(text) else text
+
+
+def objects_used_by(manifest: Any) -> set[Identity]:
+    """Its namespace, and what its pods can't start without."""
+    namespace = Identity.of(manifest).namespace
+    used = {Identity(kind, namespace, name) for kind, name in _named_in(manifest)}
+    return used | {Identity("Namespace", "", namespace)} if namespace else used
+
+
+def _named_in(value: Any) -> Iterator[tuple[str, str]]:
+    for key, item in entries(value):
+        if key in _NAMING_FIELDS:
+            kind, path = _NAMING_FIELDS[key]
+            names = [at(one, path) for one in listed(item) if not at(one, "optional")]
+            yield from ((kind, name) for name in names if isinstance(name, str))
+        yield from _named_in(item)
+
+
+def manifest_of(address: str, body: Any) -> Any:
+    """None for other providers' resources. A typed resource gives only what the rules read."""
+    typed = _TYPED.fullmatch(type_of(address))
+    if typed is None:
+        return None
+    if typed[1] == "manifest":
+        return at(body, "manifest") if at(body, "manifest.kind") else None
+    manifest = {"kind": typed[1].title().replace("_", ""), "metadata": at(body, "metadata")}
+    if typed[1] == "storage_class":
+        manifest |= {field: at(body, name) for name, field in _STORAGE_CLASS_FIELDS.items()}
+    return manifest

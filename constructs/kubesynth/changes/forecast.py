@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from kubesynth.changes.documents import Stack, type_of
 from kubesynth.changes.instances import destination, shared_instances
-from kubesynth.changes.record import is_regional, record_of
+from kubesynth.changes.records import is_regional, record_of
 from kubesynth.changes.trees import at, canonical, entries, listed
 from kubesynth.core.trees import map_strings
 from kubesynth.terraform.references import REFERENCE, split
@@ -119,6 +119,13 @@ class Forecast:
         except _NotKnownYet:
             return before, at(resource.new, argument)
 
+    def changes(self, kind: str, argument: str) -> Iterator[tuple[Kept, Any, Any]]:
+        """The resources whose argument changes in place, with its old and new value."""
+        for resource in self.updated(kind):
+            old, new = self.values(resource, argument)
+            if old != new:
+                yield resource, old, new
+
     def before(self, address: str) -> Any:
         """A block of the old stack, with each reference followed as far as the output tells."""
         return self._resolved(self.old.blocks[address], False)
@@ -130,8 +137,7 @@ class Forecast:
         if is_regional(kind) and (region := at(new, "region")):
             before = at(old, "region") or at(self.old.provider_of(origin), "region")
             yield self.difference("region", before, region)
-        record = record_of(kind)
-        for argument in record.arguments if record else ():
+        for argument in record_of(kind).arguments:
             if not _ignores(new, argument.path):
                 values = shared_instances(old, new, *argument.deciding_values(old, new))
                 yield self.difference(argument.path, *values, unordered=argument.unordered)

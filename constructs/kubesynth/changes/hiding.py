@@ -2,16 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from types import CodeType
 from typing import Any, Final
 
 from kubesynth.changes.documents import open_json, type_of
-from kubesynth.changes.own_text import is_own, typed_texts
-from kubesynth.changes.record import record_of
+from kubesynth.changes.records import record_of
 from kubesynth.changes.trees import Item, TreePath, at, children
+from kubesynth.core.options import Options, accepted_options
 from kubesynth.core.secrets import cannot_be_secret, is_plain_name, is_secret, may_hold_secrets
-from kubesynth.terraform.references import is_reference
+from kubesynth.terraform.references import REFERENCE, is_reference, split
 from kubesynth.wait_for.engines.common import INJECT, VALIDATE
 
 HIDDEN: Final = "(hidden)"
@@ -41,6 +44,9 @@ _IN_KUBERNETES = re.compile(
 _VARIABLES_NAME = re.compile(r"(?i)env(s|ironment|vars)?\.name$")
 _LABELS = ("tags", "labels", "nodeSelector")
 _PROGRAMS = ("expression", "messageExpression", "message", "jmesPath", "patchesJson6902", "key")
+# These are typed, but take any text.
+_FREE_FORM = re.compile(r"env|user_data|\w*annotations|patches|parameters|mount_options|not_secret")
+_QUOTED = re.compile(r'"((?:\\.|[^"\\])*)"')
 
 
 @dataclass(frozen=True)
@@ -137,10 +143,8 @@ class Mask:
             return True
         if kind in ("", "kubernetes_manifest"):
             return bool(_IN_KUBERNETES.fullmatch(place.removeprefix("manifest.")))
-        is_known = kind in ("provider", "terraform", "moved", "removed", "import") or record_of(
-            kind
-        )
-        return bool(is_known and _IN_TERRAFORM.fullmatch(place))
+        is_core = kind in ("provider", "terraform", "moved", "removed", "import")
+        return (is_core or record_of(kind).is_judged) and bool(_IN_TERRAFORM.fullmatch(place))
 
 
 def parts_of(value: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any]]:
@@ -149,3 +153,66 @@ def parts_of(value: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any]]:
     yield path, value
     for step, item in children(value):
         yield from parts_of(item, (*path, step))
+
+
+def is_own(text: str) -> bool:
+    """Whether it is made only of strings in kubesynth's code, options' values and references."""
+    words = _literals(len(sys.modules))
+    typed, pattern = _typed(len(accepted_options))
+    parts = split(text)
+    return all(map(_is_own_expression, parts[1::2])) and all(
+        part in words
+        or part in typed
+        or all(piece in words or len(piece) < 2 for piece in pattern.split(part))
+        for part in parts[::2]
+    )
+
+
+def typed_texts() -> frozenset[str]:
+    return _typed(len(accepted_options))[0]
+
+
+def _is_own_expression(code: str) -> bool:
+    is_code = code == "null" or (REFERENCE.search(code) and not re.search(r"<<|/\*|#", code))
+    return bool(is_code) and all("${" not in t and is_own(t) for t in _QUOTED.findall(code))
+
+
+@lru_cache(maxsize=1)
+def _typed(count: int) -> tuple[frozenset[str], re.Pattern[str]]:
+    texts = frozenset(filter(None, _texts(accepted_options[:count])))
+    choice = "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
+    return texts, re.compile(rf"(?<![^\W_])(?:{choice})(?![^\W_])")
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, Options):
+        for name, field in type(value).model_fields.items():
+            if not _FREE_FORM.fullmatch(name) and not re.search(r"\bAny\b", str(field.annotation)):
+                yield from _texts(getattr(value, name))
+    elif isinstance(value, Mapping):
+        yield from _texts([*value, *value.values()])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item)
+    elif isinstance(value, str | int):
+        yield str(value)
+
+
+@lru_cache(maxsize=1)
+def _literals(_modules: int) -> frozenset[str]:
+    """Of the modules that are loaded, as all are that wrote the new output."""
+    names = [name for name in list(sys.modules) if name.startswith("kubesynth.")]
+    return frozenset().union(*map(_literals_of, names))
+
+
+@cache
+def _literals_of(module: str) -> frozenset[str]:
+    found = set()
+    pending: list[object] = [sys.modules[module].__loader__.get_code(module)]  # type: ignore[union-attr]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str):
+            found.add(item)
+        elif isinstance(item, CodeType | tuple | frozenset):
+            pending += item.co_consts if isinstance(item, CodeType) else item
+    return frozenset(found)

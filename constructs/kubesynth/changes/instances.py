@@ -20,7 +20,7 @@ def without_key(address: Any) -> str:
 
 def destination(address: str, new: Stack) -> str | None:
     """A resource's address after all `moved` blocks; None if it leaves our sight unharmed."""
-    moves = {without_key(source): without_key(to) for source, to in _moves(new).items()}
+    moves = {without_key(source): without_key(to) for source, to in new.moves().items()}
     while address in moves and address not in new.resources:
         address = moves.pop(address)
     return None if is_forgotten(address, new) or address.startswith("module.") else address
@@ -60,12 +60,8 @@ def _by_index(value: Any) -> list[Any]:
     return [value]
 
 
-def _moves(stack: Stack) -> dict[str, str]:
-    return {str(at(move, "from")): str(at(move, "to")) for move in stack.instructions("moved")}
-
-
 def moved_to(instance: str, new: Stack) -> str:
-    moves = _moves(new)
+    moves = new.moves()
     while True:
         resource = without_key(instance)
         if instance in moves:

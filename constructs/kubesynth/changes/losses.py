@@ -6,19 +6,16 @@ from typing import Any, NamedTuple
 
 from kubesynth.addons.spec import Danger
 from kubesynth.changes.charts import chart_rules
-from kubesynth.changes.documents import Identity, type_of
+from kubesynth.changes.documents import Identity, manifest_of, type_of
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.instances import loses_instances
-from kubesynth.changes.objects import manifest_of
-from kubesynth.changes.record import HARMLESS, kind_records, record_of
+from kubesynth.changes.record import HARMLESS
+from kubesynth.changes.records import record_of
+from kubesynth.changes.records.others import KINDS
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.trees import at, entries, listed
 from kubesynth.terraform.references import references
 
-_UNKNOWN = Danger(
-    "kubesynth has no record of this type, so it can't tell what that costs",
-    "Read `terraform plan` before you apply.",
-)
 _PROVISIONER = Danger(
     "Its destroy-time provisioner runs if it is replaced, and is skipped if it leaves the stack",
     "Check what that command does.",
@@ -38,11 +35,11 @@ def loss_of(forecast: Forecast, old_address: str, replaced: bool = False) -> Dan
     record = record_of(kind)
     if kind == "helm_release" and (danger := chart_rules(forecast, old_address).on_removal):
         return danger
-    if replaced and record and record.replacement:
+    if replaced and record.replacement:
         danger = record.replacement
     else:
         identity = Identity.of(manifest_of(old_address, body))
-        danger = kind_records().get(identity.kind) or (record.loss if record else _UNKNOWN)
+        danger = KINDS.get(identity.kind) or record.loss
     return _PROVISIONER if danger is HARMLESS and _has_last_command(body) else danger
 
 
@@ -86,7 +83,7 @@ def _replacement(forecast: Forecast, resource: Kept) -> Iterator[_Loss]:
             danger = replace(danger, advice=f"{danger.advice} {hint}")
         event = f"{'is' if cause.certain else 'may be'} replaced, since {cause}"
         yield _Loss(origin, _risk(forecast, origin, "replaced", event, danger), cause.certain)
-    elif not record_of(type_of(origin)) and (changed := forecast.changed(resource)):
+    elif not record_of(type_of(origin)).is_judged and (changed := forecast.changed(resource)):
         event = f"may be replaced, since it changes {', '.join(changed)}"
         risk = _risk(forecast, origin, "unknown-change", event, loss_of(forecast, origin))
         yield _Loss(origin, risk, certain=False)
@@ -118,7 +115,7 @@ def _risk(forecast: Forecast, old_address: str, rule: str, event: str, danger: D
     manifest = manifest_of(old_address, forecast.old.resources[old_address])
     address = old_address if rule == "destroyed" else str(forecast.destination[old_address])
     name = f"{address} ({Identity.of(manifest)})" if manifest else address
-    return replace(Risk.of(danger, forecast.name, f"{name} {event}", address), rule=rule)
+    return replace(Risk.of(danger, f"{name} {event}", address, forecast.name), rule=rule)
 
 
 def _root(forecast: Forecast, address: str, losses: dict[str, _Loss], explained: set[str]) -> str:
@@ -136,7 +133,7 @@ def _root(forecast: Forecast, address: str, losses: dict[str, _Loss], explained:
 def _is_minor(loss: _Loss) -> bool:
     """An error, a doubt, a release and a type with no record each need their own words."""
     kind = type_of(loss.address)
-    is_plain = record_of(kind) is not None and kind != "helm_release"
+    is_plain = record_of(kind).is_judged and kind != "helm_release"
     return is_plain and loss.certain and loss.risk.warning
 
 

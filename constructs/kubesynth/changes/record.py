@@ -1,20 +1,23 @@
-"""All that diff knows of one resource type: what replaces it, and what its loss costs."""
+"""All that is known of one resource type: what replaces it, costs, and may change."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Final
 
-from kubesynth.addons.spec import Danger, DiffRules
-from kubesynth.changes.discovery import modules_of
+from kubesynth.addons.spec import Danger
 from kubesynth.changes.trees import at
 
 HARMLESS: Final = Danger("", "")
+_UNKNOWN = Danger(
+    "kubesynth has no record of this type, so it can't tell what that costs",
+    "Read `terraform plan` before you apply.",
+)
 
 
 @dataclass(frozen=True)
 class Argument:
-    """An argument whose change makes the provider replace the resource."""
+    """An argument of a resource, and how the provider compares its values."""
 
     path: str
     # What it means when unset, so that spelling it out is no change.
@@ -42,46 +45,42 @@ def computed(*paths: str) -> list[Argument]:
 
 @dataclass(frozen=True)
 class Record:
-    replaced_by: Sequence[str | Argument]
+    """Any string of arguments may name several, with spaces between them."""
+
+    # The arguments whose change makes the provider replace the resource.
+    replaced_by: Sequence[str | Argument] = ()
     # What it costs to destroy one.
-    loss: Danger
+    loss: Danger = _UNKNOWN
     # What it costs to replace one, if that is not the same.
     replacement: Danger | None = None
+    # Arguments that the provider resets when they are not given.
+    reset: Sequence[str | Argument] = ()
+    # Changes that are made in place, disturb nothing that runs, and can be undone.
+    harmless: str = ""
+    # Arguments that a takeover sees to in another way, or that a state spells in another way.
+    skipped: str = ""
+    # What an extra resource of this type needs, besides those that are reset.
+    defining: str = ""
+    # Why a takeover keeps an argument, and what its removal costs.
+    # By `<resource's name>.<argument>`, by argument, or under "" for all.
+    pin_reasons: Mapping[str, str] = field(default_factory=dict)
 
     @property
+    def is_judged(self) -> bool:
+        """Whether it says what replaces the resource, and what that costs."""
+        return self.loss is not _UNKNOWN
+
+    @cached_property
     def arguments(self) -> list[Argument]:
-        return [Argument(item) if isinstance(item, str) else item for item in self.replaced_by]
+        return _arguments(self.replaced_by)
+
+    @cached_property
+    def resets(self) -> dict[str, object]:
+        """What a state holds for each argument in `reset` that was never given."""
+        defaults = {argument.path: argument.default for argument in self.arguments}
+        return {a.path: defaults.get(a.path, a.default) for a in _arguments(self.reset)}
 
 
-def resource_records() -> dict[str, Record]:
-    """By Terraform resource type."""
-    return _table("RESOURCES")
-
-
-def record_of(kind: str) -> Record | None:
-    """The Kubernetes provider has many types under two names, with and without `_v1`."""
-    return resource_records().get(kind) or resource_records().get(f"{kind}_v1")
-
-
-def chart_records() -> dict[str, DiffRules]:
-    """By the Helm chart's name."""
-    return _table("CHARTS")
-
-
-def kind_records() -> dict[str, Danger]:
-    """What it costs to delete a Kubernetes object, by its kind."""
-    return _table("KINDS")
-
-
-def is_regional(kind: str) -> bool:
-    return kind.startswith("aws_") and not kind.startswith("aws_iam_")
-
-
-@cache
-def _table(name: str) -> dict[str, Any]:
-    table: dict[str, Any] = {}
-    for module in modules_of("kubesynth.changes.records"):
-        found = getattr(module, name, {})
-        assert not table.keys() & found.keys(), f"{module.__name__} repeats a record"
-        table |= found
-    return table
+def _arguments(items: Sequence[str | Argument]) -> list[Argument]:
+    groups = (map(Argument, item.split()) if isinstance(item, str) else [item] for item in items)
+    return [argument for group in groups for argument in group]

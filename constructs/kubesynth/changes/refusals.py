@@ -13,7 +13,6 @@ from kubesynth.changes.trees import at, entries
 from kubesynth.terraform.blocks import GUARD
 from kubesynth.terraform.references import references
 
-RULE = "deletion-protection"
 _LIFT = "set deletion_protection to false for this one apply"
 # The rules that explain what the guard would be protecting against.
 _EXPLANATIONS = {
@@ -35,7 +34,8 @@ def with_refusal(forecast: Forecast, risks: list[Risk]) -> list[Risk]:
     names = ", ".join(cause.argument for cause in causes)
     problem = f"Terraform {verb} refuse this plan, since the stack's guard keeps {names}"
     advice = f"Undo the change. If no environment's state is at stake, {_LIFT}."
-    return [*risks, Risk(forecast.name, problem, advice, subject=GUARD, rule=RULE)]
+    refusal = Risk(problem, advice, place=forecast.name, subject=GUARD, rule="deletion-protection")
+    return [*risks, refusal]
 
 
 def lifted(forecast: Forecast) -> list[str]:

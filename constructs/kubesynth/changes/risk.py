@@ -1,7 +1,7 @@
 """What a rule reports."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from kubesynth.addons.spec import Danger
 
@@ -10,11 +10,12 @@ from kubesynth.addons.spec import Danger
 class Risk:
     """Its text names things and versions, and never a value that could be secret."""
 
-    place: str
     problem: str
     advice: str
     steps: Sequence[str] = ()
     _: KW_ONLY
+    # The name of its stack or cluster.
+    place: str = ""
     # A warning leaves the exit status at 0. All else loses data or can't apply.
     warning: bool = False
     # What tells it from the rule's other risks in this place, such as an address.
@@ -24,10 +25,10 @@ class Risk:
     rule: str = ""
 
     @classmethod
-    def of(cls, danger: Danger, place: str, event: str, subject: str) -> "Risk":
+    def of(cls, danger: Danger, event: str, subject: str, place: str = "") -> "Risk":
         problem = f"{event}. {danger.problem.removesuffix('.')}"
-        warning = not danger.error
-        return cls(place, problem, danger.advice, danger.steps, warning=warning, subject=subject)
+        risk = cls(problem, danger.advice, danger.steps, place=place, subject=subject)
+        return replace(risk, warning=not danger.error)
 
     @property
     def id(self) -> str:

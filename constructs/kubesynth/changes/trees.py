@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from kubesynth.core.trees import ABSENT
+from kubesynth.core.trees import ABSENT, dig
 
 _BESIDE_A_PLAIN_KEY = ("effect", "operator", "value", "values")
 
@@ -30,9 +30,7 @@ class Edit(NamedTuple):
 def at(tree: Any, path: str) -> Any:
     """The value at a dotted path, or None. Terraform takes a block alone or in a list of one."""
     for key in path.split("."):
-        if isinstance(tree, list) and len(tree) == 1:
-            tree = tree[0]
-        tree = tree.get(key) if isinstance(tree, dict) else None
+        tree = dig(tree[0] if isinstance(tree, list) and len(tree) == 1 else tree, key)
     return tree
 
 

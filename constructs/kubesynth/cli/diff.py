@@ -59,9 +59,8 @@ def diff(
     Needs no cloud access, and writes nothing. Exits 1 if a change loses data or can't apply;
     warnings and waived risks leave the status at 0. Exits 2 if it can't find the old output.
     """
-    from kubesynth.changes.findings import Findings
+    from kubesynth.changes.findings import WAIVERS_FILE, Findings, read_waivers
     from kubesynth.changes.previous import previous_output
-    from kubesynth.changes.waivers import WAIVERS_FILE, read_waivers
     from kubesynth.cli.source import find_source, render_source
     from kubesynth.errors import OperationError, warn
 

@@ -61,6 +61,11 @@ def is_reference(template: str) -> bool:
     return bool(is_one) and not re.search(r'["*]|\.[\d-]', template)
 
 
+def is_fixed(value: Any) -> bool:
+    """Whether it is text with no expression in it."""
+    return isinstance(value, str) and "${" not in value
+
+
 def _addresses(code: str) -> Iterator[str]:
     return (match["address"] for match in REFERENCE.finditer(code))
 

@@ -3,8 +3,8 @@
 import pytest
 
 from kubesynth import AwsAgentStack, HcloudCsi
+from kubesynth.changes.assessment import with_context
 from kubesynth.changes.comparison import Comparison
-from kubesynth.changes.contexts import with_context
 from kubesynth.changes.risk import Risk
 from tests.support.diff_outputs import Verdict, aws, cached, chart, hetzner, stack
 
@@ -18,7 +18,7 @@ def beside_an_agent(project):
 
 
 def aimed(output, place, step=DELETE):
-    [step] = with_context(Risk(place, "", "", [step]), Comparison(output, output)).steps
+    [step] = with_context(Risk("", "", [step], place=place), Comparison(output, output)).steps
     return step.removeprefix(DELETE).strip()
 
 

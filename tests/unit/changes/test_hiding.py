@@ -13,7 +13,7 @@ from kubesynth.changes.redaction import redact
 from kubesynth.changes.reports.json_report import json_report
 from kubesynth.changes.reports.markdown import markdown_report
 from kubesynth.changes.reports.text import print_report
-from kubesynth.changes.rules.eks_addons import GROUP_LABEL
+from kubesynth.changes.rules.eks import GROUP_LABEL
 from kubesynth.output.checking import differences
 from kubesynth.output.files import OutputFile
 from kubesynth.output.writing import destinations, write_output

@@ -4,7 +4,8 @@ import pytest
 
 from kubesynth import AddOn, AwsAgentStack, Danger, DiffRules, HelmRelease
 from kubesynth.changes.documents import type_of
-from kubesynth.changes.record import HARMLESS, resource_records
+from kubesynth.changes.record import HARMLESS
+from kubesynth.changes.records import RECORDS
 from tests.support.aws_stacks import EVERYTHING
 from tests.support.diff_outputs import Verdict, aws, cached, document, hetzner, stack
 
@@ -19,7 +20,7 @@ def without(output, *addresses):
 def test_removing_any_resource_of_ours_is_named_unless_it_is_harmless():
     old = aws(**EVERYTHING)
     resources = document(old)["resource"]
-    harmless = {kind for kind, record in resource_records().items() if record.loss is HARMLESS}
+    harmless = {kind for kind, record in RECORDS.items() if record.loss is HARMLESS}
     # One of each type, and every release.
     addresses = [f"{kind}.{next(iter(names))}" for kind, names in resources.items()]
     for address in {*addresses, *(f"helm_release.{name}" for name in resources["helm_release"])}:

@@ -8,9 +8,8 @@ from cmarkgfm.cmark import Options
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from kubesynth.changes.edit_text import ShownEdit
 from kubesynth.changes.findings import Findings
-from kubesynth.changes.listing import Change
+from kubesynth.changes.listing import Change, ShownEdit
 from kubesynth.changes.previous import Previous
 from kubesynth.changes.reports.markdown import markdown_report
 from kubesynth.changes.risk import Risk
@@ -69,7 +68,7 @@ class Rendered(HTMLParser):
 
 
 def everywhere(text):
-    risk = Risk(text, text, text, [text], subject=text)
+    risk = Risk(text, text, [text], place=text, subject=text)
     edit = ShownEdit(text, text)
     changes = [Change("stack", text, "add"), Change("cluster", text, "change", text, text, [edit])]
     return markdown_report(Findings(changes, [risk], [(risk, text)], {text: text}, [text]))

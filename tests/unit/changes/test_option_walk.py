@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from kubesynth.changes.documents import parse_output, type_of
-from kubesynth.changes.record import resource_records
+from kubesynth.changes.records import record_of
 from kubesynth.config.components import COMPONENTS
 from kubesynth.core.exports import CONSTRUCTS
 from tests.support.diff_outputs import Verdict
@@ -51,4 +51,4 @@ def test_every_type_that_kubesynth_emits_has_a_record():
     emitted = {type_of(address) for stack in stacks for address in stack.resources}
     assert len(emitted) > 30
     # The walk adds this one itself, as a user's own resource.
-    assert sorted(emitted - resource_records().keys()) == ["aws_sns_topic"]
+    assert [kind for kind in emitted if not record_of(kind).is_judged] == ["aws_sns_topic"]

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from kubesynth import InputError
-from kubesynth.changes.assessment import all_rules
-from kubesynth.changes.waivers import WAIVERS_FILE, read_waivers
+from kubesynth.changes.findings import WAIVERS_FILE, read_waivers
+from kubesynth.changes.rules import RULES
 from kubesynth.output.writing import destinations, write_output
 from tests.support import ROOT, run_cli
 from tests.support.diff_outputs import hetzner
@@ -84,4 +84,4 @@ def test_the_manual_names_every_rule():
         re.M,
     )
     general = {"destroyed", "replaced", "fewer-instances", "unknown-change"}
-    assert set(re.findall(r"`(.+?)`", " ".join(rows))) == {r.name for r in all_rules()} | general
+    assert set(re.findall(r"`(.+?)`", " ".join(rows))) == RULES.keys() | general

@@ -1,6 +1,6 @@
 """Compares a state with what kubesynth would write, and keeps whatever would differ.
 
-A difference that no rule calls harmless is pinned, so a new default never slips into a takeover.
+A difference that no record calls harmless is pinned, so a new default never slips into a takeover.
 """
 
 import json
@@ -10,10 +10,10 @@ from operator import getitem
 from typing import Any
 
 from kubesynth.adopt.state.expressions import as_argument, evaluate
-from kubesynth.adopt.state.pin_rules import DEFAULTS, REASONS, RULES, Rules
 from kubesynth.adopt.state.reading import Deployed
 from kubesynth.adopt.state.takeover import Explained, Takeover
-from kubesynth.changes.record import resource_records
+from kubesynth.changes.record import Record
+from kubesynth.changes.records import record_of
 from kubesynth.core.secrets import is_secret, secrets_in
 from kubesynth.terraform.blocks import COMMENT, Block
 from kubesynth.terraform.text import literal
@@ -35,11 +35,11 @@ def pin_differences(takeover: Takeover, old: Deployed, block: Block) -> None:
     ignored = block.get("lifecycle", {}).get("ignore_changes", [])
     if ignored == "all":
         return
-    comparison = _Comparison(RULES.get(kind, Rules()), [p.replace("[0]", "") for p in ignored])
+    comparison = _Comparison(record_of(kind), [p.replace("[0]", "") for p in ignored])
     comparison.skipped += takeover.overrides.get(address, {})
     comparison.harmless += takeover.changes.get(address, [])
     ours = evaluate({k: v for k, v in block.items() if k not in _META}, takeover)
-    theirs = _without_defaults(old.attributes)
+    theirs = _without_defaults(old.attributes, record_of(kind))
     # Even a new tag gives a launch template a version that is unknown until the apply.
     if kind != "aws_launch_template":
         comparison.allow_new_tags(ours, theirs)
@@ -51,9 +51,9 @@ def pin_differences(takeover: Takeover, old: Deployed, block: Block) -> None:
 
 def add_extra(takeover: Takeover, old: Deployed) -> None:
     """Write a resource that kubesynth has no counterpart for, as it is."""
-    given = _without_defaults(old.attributes)
-    rules = RULES[old.type]
-    names = [*rules.defining.split(), *rules.reset.split(), "tags"]
+    record = record_of(old.type)
+    given = _without_defaults(old.attributes, record)
+    names = [*record.defining.split(), *record.resets, "tags"]
     kept = {name: given[name] for name in names if _is_set(given.get(name))}
     if old.type == "aws_security_group_rule":
         kept |= {name: old[name] or 0 for name in ("from_port", "to_port")}
@@ -66,10 +66,10 @@ def add_extra(takeover: Takeover, old: Deployed) -> None:
 
 
 class _Comparison:
-    def __init__(self, rules: Rules, ignored: list[str]) -> None:
-        self.reset = [*rules.reset.split(), "tags"]
-        self.harmless = rules.harmless.split()
-        self.skipped = [*rules.skipped.split(), *ignored]
+    def __init__(self, record: Record, ignored: list[str]) -> None:
+        self.reset = {**record.resets, "tags": None}
+        self.harmless = record.harmless.split()
+        self.skipped = [*record.skipped.split(), *ignored]
         self.changed: list[str] = []
 
     def allow_new_tags(self, ours: Block, theirs: Block) -> None:
@@ -86,6 +86,8 @@ class _Comparison:
             own, deployed = ours.get(name), theirs.get(name)
             if path in self.skipped:
                 continue
+            if self.reset.get(path) is not None and own == self.reset[path] and not deployed:
+                continue  # The default, spelt out.
             if path in self.harmless:
                 self.changed += [] if _same(own, deployed, name) else [path]
             elif name in ours or self._is_reset(path):
@@ -114,8 +116,8 @@ class _Comparison:
         return any(f"{path}.".startswith(f"{reset}.") for reset in self.reset)
 
 
-def _without_defaults(attributes: Block) -> Block:
-    return {k: v for k, v in attributes.items() if k not in DEFAULTS or v != DEFAULTS[k]}
+def _without_defaults(attributes: Block, record: Record) -> Block:
+    return {k: v for k, v in attributes.items() if v is None or v != record.resets.get(k)}
 
 
 def _one_block(value: Any) -> Block | None:
@@ -142,8 +144,6 @@ def _pruned_block(block: Block) -> Block:
 
 
 def _same(own: Any, deployed: Any, name: str) -> bool:
-    if name in DEFAULTS and own == DEFAULTS[name]:
-        own = None
     if name in _POLICIES and own and deployed:
         own, deployed = _statements(own), _statements(deployed)
     return _canonical(own, name) == _canonical(deployed, name)
@@ -202,11 +202,13 @@ def _as_written(key: str | int) -> str | int:
 
 
 def _reason(address: str, name: str) -> str:
-    kind = address.partition(".")[0]
-    for key in (f"{address}.{name}", f"{kind}.{name}", kind, name):
-        if key in REASONS:
-            return REASONS[key]
-    record = resource_records().get(kind)
-    if record and any(argument.path.partition(".")[0] == name for argument in record.arguments):
+    kind, _, resource = address.partition(".")
+    record = record_of(kind)
+    for key in (f"{resource}.{name}", name, ""):
+        if key in record.pin_reasons:
+            return record.pin_reasons[key]
+    if name == "tags":
+        return "Tags that kubesynth doesn't set. Without this, they are removed."
+    if any(argument.path.partition(".")[0] == name for argument in record.arguments):
         return "As deployed, which is not kubesynth's own. Without it, this may be replaced."
     return "As deployed. Without it, kubesynth's own setting applies; read the plan first."

@@ -1,4 +1,4 @@
-"""An EKS cluster, its nodes, and who may reach it."""
+"""An EKS cluster, its nodes, and the roles and entries that give access."""
 
 from kubesynth.addons.spec import Danger
 from kubesynth.changes.record import HARMLESS, Argument, Record, computed
@@ -8,6 +8,7 @@ _ACCESS = Danger(
     "fails half-way",
     "Apply as an admin who keeps their access.",
 )
+_PERMISSIONS = Danger("Its role loses those permissions", "Check that nothing still needs them.")
 
 RESOURCES = {
     "aws_eks_cluster": Record(
@@ -26,6 +27,18 @@ RESOURCES = {
             "Undo the change. To move, add a second stack beside this one and copy the data.",
             error=True,
         ),
+        reset=[
+            "vpc_config.security_group_ids encryption_config outpost_config "
+            "zonal_shift_config remote_network_config"
+        ],
+        pin_reasons={
+            "access_config": "Without it, the aws-auth ConfigMap stops working, and that "
+            "can't be undone.",
+            "vpc_config": "The control plane reaches the nodes through this security group. "
+            "Without it, webhooks and `kubectl logs` fail on nodes that have "
+            "the old template. The private_access options take effect once "
+            "${aws_security_group.eks_endpoint.id} is listed.",
+        },
     ),
     "aws_eks_node_group": Record(
         [
@@ -39,6 +52,13 @@ RESOURCES = {
             "Pods are evicted, and a running deployment can fail",
             "Apply while no deployment runs, and check that the pods have somewhere to go.",
         ),
+        reset=["labels taint remote_access node_repair_config"],
+        pin_reasons={
+            "ami_type": "Without it, the node group is replaced by one on AL2023. AL2 ends "
+            "with Kubernetes 1.32, so remove it before you move to 1.33.",
+            "version": "The nodes are behind the cluster. Without it, they are rolled.",
+            "launch_template": "Without it, the nodes roll to the newest template.",
+        },
     ),
     "aws_launch_template": Record(
         computed("name", "name_prefix"),
@@ -48,6 +68,22 @@ RESOURCES = {
         ),
         # A group that follows it is replaced, and has its own risk.
         replacement=HARMLESS,
+        reset=[
+            "description block_device_mappings metadata_options monitoring tag_specifications "
+            "vpc_security_group_ids user_data image_id instance_type key_name ebs_optimized "
+            "disable_api_stop disable_api_termination network_interfaces placement "
+            "cpu_options credit_specification enclave_options hibernation_options "
+            "instance_market_options license_specification maintenance_options "
+            "private_dns_name_options kernel_id ram_disk_id "
+            "capacity_reservation_specification"
+        ],
+        harmless="update_default_version",
+        pin_reasons={
+            "": "Any change to the template replaces the nodes. Without these they get "
+            "kubesynth's own: encrypted disks, the cluster's own security group, and no "
+            "node role for pods.",
+            "name": "A new name replaces the template, and with it the node group.",
+        },
     ),
     "aws_autoscaling_group_tag": Record(["autoscaling_group_name", "tag.key"], HARMLESS),
     "aws_eks_addon": Record(
@@ -56,6 +92,8 @@ RESOURCES = {
             "EKS removes the addon, or with `preserve` leaves it running and no longer updates it",
             "Check that no pod depends on it.",
         ),
+        reset=["configuration_values service_account_role_arn pod_identity_association"],
+        harmless="preserve resolve_conflicts_on_create resolve_conflicts_on_update",
     ),
     "aws_eks_access_entry": Record(
         ["cluster_name", "principal_arn", Argument("type", "STANDARD")], _ACCESS
@@ -73,5 +111,50 @@ RESOURCES = {
             Argument("log_group_class", "STANDARD", kept_when_unset=True),
         ],
         Danger("That loses the logs in it", "Export those that you must keep."),
+        reset=["kms_key_id skip_destroy"],
+    ),
+    "aws_iam_role": Record(
+        [*computed("name", "name_prefix"), Argument("path", "/")],
+        Danger(
+            "Whatever assumes it loses access, and a policy that names it doesn't accept a new "
+            "role of the same name",
+            "Check what uses or trusts the role, also in other accounts.",
+        ),
+        reset=["path permissions_boundary", Argument("max_session_duration", 3600)],
+        harmless="description force_detach_policies",
+        defining="name description assume_role_policy",
+        pin_reasons={
+            "eks_cluster.name": "A new name replaces the role, and with it the whole cluster. "
+            "Never remove it.",
+            "eks_nodes.name": "A new name replaces the role, and with it the node group.",
+            "name": "A new name replaces the role, and its pods restart with the new one.",
+            "assume_role_policy": "Trusts what uses the role today. Without it, only "
+            "kubesynth's own service account or principal can assume "
+            "the role.",
+        },
+    ),
+    "aws_iam_instance_profile": Record(
+        [*computed("name", "name_prefix"), Argument("path", "/")],
+        Danger("Instances that have it lose their role", "Check that none still runs."),
+    ),
+    "aws_iam_role_policy": Record(["role", *computed("name", "name_prefix")], _PERMISSIONS),
+    "aws_iam_role_policy_attachment": Record(
+        ["role", "policy_arn"], _PERMISSIONS, defining="role policy_arn"
+    ),
+    "aws_iam_openid_connect_provider": Record(
+        ["url"],
+        Danger(
+            "No pod can assume a role through it, so add-ons and deployments lose their access "
+            "to AWS",
+            "Undo the change.",
+            error=True,
+        ),
+        replacement=Danger(
+            "Roles outside this stack that trust it stop working", "Update their trust policies."
+        ),
+        skipped="url",
+    ),
+    "aws_iam_policy": Record(
+        reset=[Argument("path", "/")], defining="name path description policy"
     ),
 }

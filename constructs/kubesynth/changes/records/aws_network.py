@@ -19,6 +19,7 @@ RESOURCES = {
             "Undo the change. To move, add a second stack beside this one.",
             error=True,
         ),
+        reset=["instance_tenancy assign_generated_ipv6_cidr_block"],
     ),
     "aws_subnet": Record(
         [
@@ -32,6 +33,7 @@ RESOURCES = {
             "AWS deletes no subnet that is in use",
             "Check that it holds no load balancer or other network interface.",
         ),
+        reset=["map_public_ip_on_launch assign_ipv6_address_on_creation ipv6_cidr_block"],
     ),
     "aws_internet_gateway": Record(
         [], Danger("The VPC loses its way to the internet", "Undo the change.", error=True)
@@ -78,8 +80,17 @@ RESOURCES = {
             "The traffic that it admits is refused, and AWS deletes no group that is in use",
             "Check what is attached to it.",
         ),
+        defining="name description vpc_id",
+        pin_reasons={
+            "name_prefix": "Without it, the security group is replaced.",
+            "description": "Without it, the security group is replaced.",
+        },
     ),
     # Terraform only forgets the group, which AWS keeps.
     "aws_default_security_group": Record(computed("vpc_id", "name_prefix"), HARMLESS),
     "aws_ec2_tag": Record(["resource_id", "key"], HARMLESS),
+    "aws_security_group_rule": Record(
+        defining="description security_group_id type protocol from_port to_port self "
+        "source_security_group_id cidr_blocks ipv6_cidr_blocks prefix_list_ids"
+    ),
 }

@@ -1,16 +1,15 @@
 """The report as a comment on a pull request: the verdict, the risks, and then the details."""
 
 import html
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
-from kubesynth.changes.findings import Findings
+from kubesynth.changes.findings import WAIVERS_FILE, Findings
 from kubesynth.changes.listing import Change
-from kubesynth.changes.reports.inert import code, code_block, prose
 from kubesynth.changes.reports.text import change_lines, heading
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.waivers import WAIVERS_FILE
 from kubesynth.errors import printable
 
 # GitHub takes 65,536 characters. Bytes are never fewer, and the rest is room for what must be
@@ -19,6 +18,10 @@ _MOST_BYTES = 64_000
 _MOST_STEPS = 40
 _LONGEST_LINE = 1000
 _DONE = {"add": "added", "change": "changed", "replace": "replaced", "remove": "removed"}
+_TOKEN = re.compile(r"`(?P<quoted>[^`]+)`(?P<end>[.,;:]?)(?!\S)|\S+")
+_PUNCTUATED = re.compile(r"(\(?)(.+?)(\)?[.,;:]?)")
+_PLAIN = re.compile(r"[^\W\d_]+(['-][^\W\d_]+)*|\d{1,4}(\.\d+)*")
+_LONGEST_TEXT = 1500
 
 
 class _Page:
@@ -50,9 +53,9 @@ def markdown_report(findings: Findings) -> str:
     page.add_section("Errors", [_risk(risk) for risk in findings.errors])
     page.add_section("Warnings", [_risk(risk) for risk in findings.warnings])
     page.add_section("Waived", [_waived(risk, reason) for risk, reason in findings.waived])
-    stale = [f"- {code(id)} matches no risk. Remove it." for id in findings.stale_waivers]
+    stale = [f"- {_code(id)} matches no risk. Remove it." for id in findings.stale_waivers]
     page.add_section("Stale waivers", stale)
-    page.add_section("Notes", [f"- Note: {prose(note)}." for note in findings.notes])
+    page.add_section("Notes", [f"- Note: {_prose(note)}." for note in findings.notes])
     _add_changes(page, findings.changes)
     if page.is_cut:
         page.add("This is cut to fit a comment. `kubesynth diff` prints it all.")
@@ -80,7 +83,10 @@ def _verdict(findings: Findings) -> str:
 
 
 def _risk(risk: Risk) -> str:
-    parts = [f"- **{code(risk.place)}**: {prose(risk.problem)}.", f"Advice: {prose(risk.advice)}"]
+    parts = [
+        f"- **{_code(risk.place)}**: {_prose(risk.problem)}.",
+        f"Advice: {_prose(risk.advice)}",
+    ]
     if risk.steps:
         more = len(risk.steps) - _MOST_STEPS
         # Half a command could do harm, so a long one goes whole.
@@ -88,14 +94,14 @@ def _risk(risk: Risk) -> str:
             step if len(step) < 4 * _LONGEST_LINE else "# A long command is left out."
             for step in risk.steps[:_MOST_STEPS]
         ]
-        parts.append(code_block([*steps, *[f"# {more} more left out."] * (more > 0)], "sh"))
-    parts.append(f"Id: {code(risk.id)}")
+        parts.append(_code_block([*steps, *[f"# {more} more left out."] * (more > 0)], "sh"))
+    parts.append(f"Id: {_code(risk.id)}")
     return "\n\n".join(parts).replace("\n", "\n  ").replace("\n  \n", "\n\n")
 
 
 def _waived(risk: Risk, reason: str) -> str:
-    problem = f"- **{code(risk.place)}** ({risk.severity}): {prose(risk.problem)}."
-    return f"{problem}\n\n  Reason: {prose(reason)}"
+    problem = f"- **{_code(risk.place)}** ({risk.severity}): {_prose(risk.problem)}."
+    return f"{problem}\n\n  Reason: {_prose(reason)}"
 
 
 def _add_changes(page: _Page, changes: Sequence[Change]) -> None:
@@ -113,7 +119,7 @@ def _details(name: str, changes: list[Change], room: int | None) -> str:
     """Folded, with as many lines as fit in `room` bytes."""
     if not changes[0].subject:
         kind, _, place = name.partition(" ")
-        return f"{kind} {code(place)} is {_DONE[changes[0].action]}."
+        return f"{kind} {_code(place)} is {_DONE[changes[0].action]}."
     actions = Counter[str](change.action for change in changes)
     tally = ", ".join(f"{actions[action]} {_DONE[action]}" for action in _DONE if actions[action])
     lines = [line[2:_LONGEST_LINE] for line in change_lines(changes)[1:]]
@@ -121,7 +127,7 @@ def _details(name: str, changes: list[Change], room: int | None) -> str:
     lines[shown:] = [f"... {len(lines) - shown} more lines"] * (shown < len(lines))
     title = html.escape(" ".join(printable(name[:200]).split()))
     summary = f"<summary><code>{title}</code>: {tally}</summary>"
-    return f"<details>\n{summary}\n\n{code_block(lines, 'diff')}\n\n</details>"
+    return f"<details>\n{summary}\n\n{_code_block(lines, 'diff')}\n\n</details>"
 
 
 def _count_that_fit(lines: list[str], room: int) -> int:
@@ -133,3 +139,41 @@ def _count_that_fit(lines: list[str], room: int) -> int:
 
 def _size(block: str) -> int:
     return len(block.encode()) + 2
+
+
+def _prose(text: str) -> str:
+    """One line, with all but plain words and numbers as code. It must not start a line.
+
+    A backslash doesn't stop GitHub from linking `@name`, `#12` or an address. Only code does.
+    """
+    return " ".join(_word(token) for token in _TOKEN.finditer(_clipped(text)))
+
+
+def _code(text: str) -> str:
+    text = _clipped(text)
+    fence = _fence(text, 1)
+    padding = " " if "`" in text else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def _code_block(lines: Sequence[str], language: str) -> str:
+    text = printable("\n".join(lines))
+    fence = _fence(text, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _word(token: re.Match[str]) -> str:
+    if token["quoted"]:
+        return _code(token["quoted"]) + token["end"]
+    parts = _PUNCTUATED.fullmatch(token[0])
+    assert parts, "its middle part matches any word"
+    return token[0] if _PLAIN.fullmatch(parts[2]) else parts[1] + _code(parts[2]) + parts[3]
+
+
+def _clipped(text: str) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= _LONGEST_TEXT else f"{line[:_LONGEST_TEXT]}..."
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

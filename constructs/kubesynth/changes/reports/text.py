@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from kubesynth.changes.findings import Findings
+from kubesynth.changes.findings import WAIVERS_FILE, Findings
 from kubesynth.changes.listing import Change
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.waivers import WAIVERS_FILE
 from kubesynth.core.terminal import print_styled
 
 _SIGNS = {"add": "+", "remove": "-", "change": "~", "replace": "-/+"}

@@ -1,12 +1,10 @@
 """Changes to what protects stored data: its key, its retention, and the guard against deletion."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from kubesynth.changes import refusals
-from kubesynth.changes.forecast import Forecast, Kept
+from kubesynth.changes.forecast import Forecast
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.rule import stack_rule
 from kubesynth.terraform.blocks import GUARD
 
 _SECRETS_KEY = "encryption_config.provider.key_arn"
@@ -17,13 +15,11 @@ _STILL_UNDER_THE_OLD_KEY = {
 }
 
 
-@stack_rule("secrets-key")
 def secrets_key(forecast: Forecast) -> Iterator[Risk]:
     """A cluster takes a key once. Removing it replaces the cluster, which is that risk's to say."""
-    for cluster, old, new in _changes(forecast, "aws_eks_cluster", _SECRETS_KEY):
+    for cluster, old, new in forecast.changes("aws_eks_cluster", _SECRETS_KEY):
         if old:
             yield Risk(
-                forecast.name,
                 f"{cluster.address} gets another key for its Secrets, which EKS can't do. It goes "
                 "on using the old key, and is lost if that is deleted",
                 "Keep the old key for Secrets with kms_keys.secrets.",
@@ -31,7 +27,6 @@ def secrets_key(forecast: Forecast) -> Iterator[Risk]:
             )
         elif new:
             yield Risk(
-                forecast.name,
                 f"{cluster.address} gets a key for its Secrets, which can never be changed or "
                 "removed. If the key is deleted, the cluster is lost",
                 "Check the key. After the apply, write the existing Secrets again:",
@@ -41,29 +36,26 @@ def secrets_key(forecast: Forecast) -> Iterator[Risk]:
             )
 
 
-@stack_rule("old-key")
 def old_key(forecast: Forecast) -> Iterator[Risk]:
     advice = "Keep the old key enabled."
     for kind, (argument, what) in _STILL_UNDER_THE_OLD_KEY.items():
-        for resource, old, _ in _changes(forecast, kind, argument):
+        for resource, old, _ in forecast.changes(kind, argument):
             if old:
                 problem = (
                     f"{resource.address} leaves its key. {what} can be read only with that key"
                 )
-                yield Risk(forecast.name, problem, advice, warning=True, subject=resource.address)
-    for resource, old, new in _changes(forecast, "aws_efs_file_system", "kms_key_id"):
+                yield Risk(problem, advice, warning=True, subject=resource.address)
+    for resource, old, new in forecast.changes("aws_efs_file_system", "kms_key_id"):
         if old and not new:
             problem = f"{resource.address} no longer names its key, but stays encrypted with it"
-            yield Risk(forecast.name, problem, advice, warning=True, subject=resource.address)
+            yield Risk(problem, advice, warning=True, subject=resource.address)
 
 
-@stack_rule("shorter-retention")
 def shorter_retention(forecast: Forecast) -> Iterator[Risk]:
-    for group, old, new in _changes(forecast, "aws_cloudwatch_log_group", "retention_in_days"):
+    for group, old, new in forecast.changes("aws_cloudwatch_log_group", "retention_in_days"):
         # Unset and 0 both mean for ever.
         if new and not (isinstance(old, int) and isinstance(new, int) and 0 < old < new):
             yield Risk(
-                forecast.name,
                 f"{group.address} now keeps logs for {new} days, and CloudWatch deletes older ones",
                 "Export those that you must keep.",
                 warning=not (isinstance(new, int) and isinstance(old, int | None)),
@@ -71,24 +63,15 @@ def shorter_retention(forecast: Forecast) -> Iterator[Risk]:
             )
 
 
-@stack_rule(refusals.RULE)
 def deletion_protection(forecast: Forecast) -> Iterator[Risk]:
     advice = "Turn it on again after the apply or the destroy that needs it off."
-    flags = _changes(forecast, "aws_eks_cluster", "deletion_protection")
+    flags = forecast.changes("aws_eks_cluster", "deletion_protection")
     # Unset, EKS keeps its flag.
     clusters = [cluster.address for cluster, old, new in flags if old and new is False]
     if names := refusals.lifted(forecast):
         problem = f"Terraform no longer refuses to lose the stack's {', '.join(names)}"
         subject = clusters.pop(0) if clusters else GUARD
-        yield Risk(forecast.name, problem, advice, warning=True, subject=subject)
+        yield Risk(problem, advice, warning=True, subject=subject)
     for address in clusters:
         problem = f"{address} is no longer protected from deletion"
-        yield Risk(forecast.name, problem, advice, warning=True, subject=address)
-
-
-def _changes(forecast: Forecast, kind: str, argument: str) -> Iterator[tuple[Kept, Any, Any]]:
-    """The resources whose argument changes in place, with its old and new value."""
-    for resource in forecast.updated(kind):
-        old, new = forecast.values(resource, argument)
-        if old != new:
-            yield resource, old, new
+        yield Risk(problem, advice, warning=True, subject=address)

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from kubesynth.changes.comparison import Comparison, KubernetesObject
 from kubesynth.changes.documents import Identity, type_of
-from kubesynth.changes.record import kind_records
+from kubesynth.changes.records.others import KINDS
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.rule import project_rule
 from kubesynth.changes.trees import at
 from kubesynth.output.files import MANIFEST_DIR
 
@@ -18,65 +17,60 @@ Handover = tuple[KubernetesObject, KubernetesObject]
 """One object: as kubectl has it, and as Terraform has it."""
 
 
-@project_rule("kubectl-to-terraform")
 def from_kubectl_to_terraform(comparison: Comparison) -> Iterator[Risk]:
     """Terraform fails to create an object that exists."""
     for stack, objects in _by_place(found for _, found in _to_terraform(comparison)):
         imported = comparison.new.stacks[stack].imported()
         if steps := [import_command(found) for found in objects if found.address not in imported]:
             yield Risk(
-                stack,
                 "Terraform now delivers objects that kubectl applied, and can't create them twice",
                 "After you synthesize, import them in the stack's folder:",
                 steps,
+                place=stack,
             )
 
 
-@project_rule("terraform-to-kubectl")
 def from_terraform_to_kubectl(comparison: Comparison) -> Iterator[Risk]:
     """While the objects are in its state, Terraform deletes them on the next apply or destroy."""
     for stack, objects in _by_place(found for _, found in _to_kubectl(comparison)):
         yield Risk(
-            stack,
             "kubectl now delivers objects that are in this stack's state, and Terraform would "
             "delete them from under it",
             "Don't destroy them. Before you synthesize, release them in the stack's folder:",
             [" ".join(["terraform state rm", *(str(found.address) for found in objects)])],
+            place=stack,
             covers=[str(found.address) for found in objects],
         )
 
 
-@project_rule("removed-manifests")
 def removed_manifests(comparison: Comparison) -> Iterator[Risk]:
     """The folder may only have a new name, and then nothing should be deleted."""
     for cluster, objects in _left_behind(comparison, whole_folders=True):
         holders = ", ".join(str(found.identity) for found in objects if _holds_data(found))
         yield Risk(
-            cluster,
             "the cluster's manifests are removed or renamed, but its objects stay in it",
             "After a rename, point your deploy job at the new folder. To remove the objects, "
             f"run `kubectl delete -f {MANIFEST_DIR}/{cluster}` before you synthesize."
             + (f" That also deletes {holders}, with all that is in it." if holders else ""),
+            place=cluster,
             warning=True,
         )
 
 
-@project_rule("left-in-cluster")
 def left_in_cluster(comparison: Comparison) -> Iterator[Risk]:
     """`kubectl apply` deletes nothing, so an old policy or driver would run beside the new one."""
     for cluster, objects in _left_behind(comparison):
         users = comparison.users_in(cluster, new=True)
         if unused := [o for o in objects if o.identity not in users and not _holds_data(o)]:
             yield Risk(
-                cluster,
                 "objects leave the manifests, but `kubectl apply` leaves them in the cluster",
                 "If they are meant to go, and nothing uses them any longer:",
                 [delete_command(found.identity) for found in reversed(unused)],
+                place=cluster,
                 warning=True,
             )
 
 
-@project_rule("must-not-be-pruned")
 def must_not_be_pruned(comparison: Comparison) -> Iterator[Risk]:
     """Argo CD and Flux can delete what leaves the manifests."""
     for cluster, objects in _left_behind(comparison):
@@ -86,10 +80,10 @@ def must_not_be_pruned(comparison: Comparison) -> Iterator[Risk]:
             if user or _holds_data(found):
                 reason = f"{user} still uses it" if user else "it may hold data"
                 yield Risk(
-                    cluster,
                     f"{found.identity} leaves the manifests, and {reason}",
                     "Leave it in the cluster, as `kubectl apply` does. If your deploy job prunes, "
                     "exempt it first.",
+                    place=cluster,
                     warning=True,
                     subject=found.subject,
                 )
@@ -110,7 +104,7 @@ def _left_behind(
 
 
 def _holds_data(found: KubernetesObject) -> bool:
-    danger = kind_records().get(found.identity.kind)
+    danger = KINDS.get(found.identity.kind)
     return danger is not None and danger.error
 
 

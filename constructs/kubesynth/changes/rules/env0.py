@@ -9,18 +9,15 @@ from kubesynth.catalog.env0 import STATE_KEY_VALUE, STORAGE_CLASS, TOKEN_VALUE
 from kubesynth.changes.charts import deleted_releases, helm_value, kept_releases
 from kubesynth.changes.forecast import Forecast
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.rule import stack_rule
 from kubesynth.changes.trees import at
 from kubesynth.terraform.references import references
 
 
-@stack_rule("storage-mode")
 def storage_mode(forecast: Forecast) -> Iterator[Risk]:
     """The agent finds the environments' state only where it put it."""
     for address, old, new in kept_releases(forecast, AGENT):
         if _has_volume(old) != _has_volume(new):
             yield Risk(
-                forecast.name,
                 f"{address} switches its storage mode from {_mode(old)} to {_mode(new)}. "
                 "Nothing copies the data, so every environment with local state loses it",
                 "Undo the change to create_efs_storage, or first move those environments to a "
@@ -30,14 +27,12 @@ def storage_mode(forecast: Forecast) -> Iterator[Risk]:
             )
 
 
-@stack_rule("state-key")
 def state_key(forecast: Forecast) -> Iterator[Risk]:
     """Only the key that encrypted the state can decrypt it."""
     for address, old, new in kept_releases(forecast, AGENT):
         is_hosted = not (_has_volume(old) or _has_volume(new))
         if is_hosted and forecast.difference(STATE_KEY_VALUE, _key(old), _key(new)):
             yield Risk(
-                forecast.name,
                 f"{address} gets a new state key, and can't decrypt the state that it stored "
                 "with the old one",
                 f"Undo the change, unless the new source holds the present {STATE_KEY_VALUE}.",
@@ -48,7 +43,6 @@ def state_key(forecast: Forecast) -> Iterator[Risk]:
         sources = references(_key(forecast.old.resources[address]))
         for source in sorted(set(sources).intersection(forecast.deleted)):
             yield Risk(
-                forecast.name,
                 f"{source} is destroyed. It is the state key of {address}, and no other key can "
                 "decrypt the environments' state",
                 "Undo the change, or save the key first and give it back in state_key_variable.",
@@ -57,7 +51,6 @@ def state_key(forecast: Forecast) -> Iterator[Risk]:
             )
 
 
-@stack_rule("agent-volume")
 def agent_volume(forecast: Forecast) -> Iterator[Risk]:
     """An uninstall deletes the agent's claim."""
     lost = dict.fromkeys(deleted_releases(forecast, AGENT), "removed")
@@ -68,7 +61,6 @@ def agent_volume(forecast: Forecast) -> Iterator[Risk]:
         if _has_volume(release := forecast.old.resources[address]):
             namespace = shlex.quote(str(at(release, "namespace") or "default"))
             yield Risk(
-                forecast.name,
                 f"{address} is {fate}. That cuts off the volume with the environments' state",
                 "Undo the change, or copy the volume's files first. A new install starts with "
                 "an empty volume, even where the reclaim policy keeps the old one. If you go "
@@ -79,21 +71,18 @@ def agent_volume(forecast: Forecast) -> Iterator[Risk]:
             )
 
 
-@stack_rule("agent-storage-class")
 def agent_storage_class(forecast: Forecast) -> Iterator[Risk]:
     """The API server refuses another class for a claim, so the Helm upgrade fails."""
     for address, old, new in kept_releases(forecast, AGENT):
         classes = [helm_value(body, "storageClassName") or STORAGE_CLASS for body in (old, new)]
         if _has_volume(old) and _has_volume(new) and forecast.difference("", *classes):
             yield Risk(
-                forecast.name,
                 f"{address} changes storageClassName, which is fixed once the volume exists",
                 "Undo the change.",
                 subject=address,
             )
 
 
-@stack_rule("agent-token")
 def agent_token(forecast: Forecast) -> Iterator[Risk]:
     """A token decides the pool. The loss of one that Terraform made is a risk of its own."""
     for address, old, new in kept_releases(forecast, AGENT):
@@ -101,7 +90,6 @@ def agent_token(forecast: Forecast) -> Iterator[Risk]:
         is_lost = any(map(forecast.destroys, references(before)))
         if not is_lost and forecast.difference(TOKEN_VALUE, before, after):
             yield Risk(
-                forecast.name,
                 f"{address} gets its token from another source, so it may join another pool. "
                 "Projects that are assigned to the old pool would then have no agent",
                 "Check the pool of the new token, and its projects.",
@@ -110,7 +98,6 @@ def agent_token(forecast: Forecast) -> Iterator[Risk]:
             )
 
 
-@stack_rule("token-rotation")
 def token_rotation(forecast: Forecast) -> Iterator[Risk]:
     """In this order the agent stays signed in. A pod keeps the token that it started with."""
     for address, _, new in forecast.kept("env0_agent_secret"):
@@ -118,7 +105,6 @@ def token_rotation(forecast: Forecast) -> Iterator[Risk]:
         in_order = at(new, "lifecycle.create_before_destroy") is True
         if cause and cause.argument == "description" and in_order:
             yield Risk(
-                forecast.name,
                 f"{address} is rotated: the agent restarts with a new token, and then the old one "
                 "is revoked. A deployment that is running still holds the old one, and can fail",
                 "Apply while no deployment runs.",

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from kubesynth.changes.comparison import Comparison
 from kubesynth.changes.documents import Identity
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.rule import project_rule
 from kubesynth.changes.trees import at, entries, listed
 
 _IMAGE = re.compile(r"(?:^|/)hcloud-csi-driver:v?(\d+)\.")
@@ -23,23 +22,21 @@ class _Workload(NamedTuple):
     new: Any
 
 
-@project_rule("csi-major-version")
 def major_version(comparison: Comparison) -> Iterator[Risk]:
     """Driver 2 has another Secret and controller, and can't mount what driver 1 attached."""
     for place, before, after in _workloads(comparison, "DaemonSet"):
         old, new = _major(before), _major(after)
         if new < old:
             yield Risk(
-                place,
                 f"the Hetzner CSI driver goes from {old}.x down to {new}.x, which Hetzner has no "
                 "procedure for",
                 "Keep the present release with driver_version.",
+                place=place,
                 subject=f"{old}-{new}",
             )
         elif new > old:
             namespace = f"--namespace {Identity.of(before).namespace}"
             yield Risk(
-                place,
                 f"the Hetzner CSI driver goes from {old}.x to {new}.x, which doesn't apply over "
                 "the old install, and can't mount the volumes that are attached now",
                 "Take these steps before you apply:",
@@ -51,24 +48,23 @@ def major_version(comparison: Comparison) -> Iterator[Risk]:
                     "# Run fix-volumeattachments.sh, from Hetzner's guide "
                     '"Upgrading From v1 to v2".',
                 ],
+                place=place,
                 subject=f"{old}-{new}",
             )
 
 
-@project_rule("csi-topology")
 def topology(comparison: Comparison) -> Iterator[Risk]:
     """A volume's node affinity is fixed, and holds every topology key of its day."""
     for place, old, new in _workloads(comparison, "DaemonSet"):
         if _has_robot_topology(old) and not _has_robot_topology(new):
             yield Risk(
-                place,
                 "the Hetzner CSI driver stops reporting its provided-by topology, so existing "
                 "volumes then match no node",
                 "Keep robot_topology on for as long as a volume that was made with it exists.",
+                place=place,
             )
 
 
-@project_rule("csi-fewer-nodes")
 def fewer_nodes(comparison: Comparison) -> Iterator[Risk]:
     for place, old, new in _workloads(comparison, "DaemonSet"):
         selectors = [dict(entries(at(side, f"{_POD}.nodeSelector"))) for side in (old, new)]
@@ -76,15 +72,14 @@ def fewer_nodes(comparison: Comparison) -> Iterator[Risk]:
         is_narrower = any(selectors[0].get(key) != value for key, value in selectors[1].items())
         if is_narrower or (all(terms[1]) and any(term not in terms[1] for term in terms[0])):
             yield Risk(
-                place,
                 "the Hetzner CSI node plugin may leave some nodes, which then can't mount or "
                 "release a volume",
                 "Check that every node that runs a pod with a volume still matches.",
+                place=place,
                 warning=True,
             )
 
 
-@project_rule("csi-token")
 def token(comparison: Comparison) -> Iterator[Risk]:
     """Only the cluster knows whether a Secret that the output lacks is there."""
     for place, old, new in _workloads(comparison, "Deployment", "StatefulSet"):
@@ -97,10 +92,10 @@ def token(comparison: Comparison) -> Iterator[Risk]:
         secret = Identity("Secret", namespace, str(at(source, "secretKeyRef.name")))
         if sources[0] != sources[1] and secret not in written and _major(old) == _major(new):
             yield Risk(
-                place,
                 f"the Hetzner CSI controller reads its token from another place, in {secret}, "
                 "which the output doesn't create",
                 "Put the token there before you apply.",
+                place=place,
                 warning=True,
             )
 

@@ -8,7 +8,6 @@ from kubesynth.changes.charts import chart_name, chart_rules, helm_value
 from kubesynth.changes.forecast import Forecast
 from kubesynth.changes.losses import loss_of
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.rule import stack_rule
 
 # Nearly every chart names its objects after these.
 _NAMING_VALUES = dict.fromkeys(
@@ -20,29 +19,24 @@ _NAMING_VALUES = dict.fromkeys(
 )
 
 
-@stack_rule("other-chart")
 def other_chart(forecast: Forecast) -> Iterator[Risk]:
     """An upgrade to another chart deletes the objects of the old one."""
     for address, old, new in forecast.updated("helm_release"):
         if chart_name(old) != chart_name(new):
             danger = loss_of(forecast, forecast.origin[address])
-            yield Risk.of(danger, forecast.name, f"{address} gets another chart", address)
+            yield Risk.of(danger, f"{address} gets another chart", address)
 
 
-@stack_rule("chart-upgrade")
 def chart_upgrade(forecast: Forecast) -> Iterator[Risk]:
-    for release in forecast.updated("helm_release"):
-        danger = chart_rules(forecast, forecast.origin[release.address]).on_upgrade
-        old, new = forecast.values(release, "version")
-        if danger and old != new:
+    for release, _, new in forecast.changes("helm_release", "version"):
+        if danger := chart_rules(forecast, forecast.origin[release.address]).on_upgrade:
             version = new.removeprefix("v") if isinstance(new, str) and "$" not in new else "X.Y.Z"
             steps = [step.replace("{version}", version) for step in danger.steps]
             event = f"{release.address} gets another version of its chart"
             subject = f"{release.address}/{version}"
-            yield Risk.of(replace(danger, steps=steps), forecast.name, event, subject)
+            yield Risk.of(replace(danger, steps=steps), event, subject)
 
 
-@stack_rule("chart-value")
 def chart_value(forecast: Forecast) -> Iterator[Risk]:
     for address, old, new in forecast.updated("helm_release"):
         rules = chart_rules(forecast, forecast.origin[address])
@@ -51,10 +45,9 @@ def chart_value(forecast: Forecast) -> Iterator[Risk]:
             before, after = (rules.defaults.get(path) if v in (None, "", {}) else v for v in given)
             if forecast.difference(path, before, after):
                 event = f"{address} changes {path}"
-                yield Risk.of(danger, forecast.name, event, f"{address}/{path}")
+                yield Risk.of(danger, event, f"{address}/{path}")
 
 
-@stack_rule("unread-values")
 def unread_values(forecast: Forecast) -> Iterator[Risk]:
     """Values from an expression, such as `templatefile()`, hide what the rules look for."""
     for address, old, new in forecast.updated("helm_release"):
@@ -63,7 +56,6 @@ def unread_values(forecast: Forecast) -> Iterator[Risk]:
         is_opaque = any(isinstance(side, list) for side in values)
         if paths and is_opaque and forecast.difference("values", *values):
             yield Risk(
-                forecast.name,
                 f"{address} changes values that only Terraform can read",
                 f"Check in `terraform plan` that these stay the same: {', '.join(paths)}.",
                 warning=True,

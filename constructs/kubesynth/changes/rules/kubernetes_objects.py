@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubesynth.changes.comparison import Comparison, KubernetesObject
-from kubesynth.changes.record import kind_records
+from kubesynth.changes.records.others import KINDS
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.rule import project_rule
 from kubesynth.changes.rules.delivery import delete_command
 from kubesynth.changes.trees import at, entries
 from kubesynth.core.quantities import amount_of
@@ -50,7 +49,6 @@ _CONSEQUENCES = {
 }
 
 
-@project_rule("immutable-field")
 def immutable_field(comparison: Comparison) -> Iterator[Risk]:
     """The API server refuses the update, so the object must be deleted and created again."""
     for found in comparison.objects:
@@ -68,10 +66,10 @@ def immutable_field(comparison: Comparison) -> Iterator[Risk]:
         if found.address and comparison.forecasts[found.place].replacement(found.address):
             advice, steps = "Undo the change, or let Terraform delete and create the object.", []
         yield Risk(
-            found.place,
             f"{found.identity} changes {' and '.join(changed)}, which Kubernetes can't update",
             f"{advice} {_CONSEQUENCES.get(found.identity.kind, '')}".rstrip(),
             steps,
+            place=found.place,
             subject=found.subject,
             covers=[found.address] if found.address else [],
         )
@@ -94,7 +92,6 @@ def _fixed_by_value(kind: str, old: Any, new: Any) -> Iterator[str]:
         yield from (field for field in fields if at(old, field) != at(new, field))
 
 
-@project_rule("renamed-class")
 def renamed_class(comparison: Comparison) -> Iterator[Risk]:
     """To replace a StorageClass is harmless only if it comes back under its name."""
     for name, forecast in comparison.forecasts.items():
@@ -102,20 +99,19 @@ def renamed_class(comparison: Comparison) -> Iterator[Risk]:
             is_gone = found.identity.kind == "StorageClass" and not found.new
             if is_gone and found.address in forecast.origin:
                 event = f"{found.identity} gets another name"
-                yield Risk.of(kind_records()["StorageClass"], name, event, found.subject)
+                yield Risk.of(KINDS["StorageClass"], event, found.subject, place=name)
 
 
-@project_rule("no-default-class")
 def no_default_class(comparison: Comparison) -> Iterator[Risk]:
     classes = [found for found in comparison.objects if found.identity.kind == "StorageClass"]
     served = {found.place for found in classes if _is_default(found.new)}
     for found in classes:
         if found.new and _is_default(found.old) and found.place not in served:
             yield Risk(
-                found.place,
                 f"{found.identity} is no longer the default, so a new claim that names no class "
                 "stays pending",
                 "Check that the cluster has another default class.",
+                place=found.place,
                 warning=True,
                 subject=found.subject,
             )

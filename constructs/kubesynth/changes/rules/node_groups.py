@@ -1,28 +1,128 @@
-"""What a new image or a new taint does to a group's running nodes."""
+"""What a change to a node group does to its running nodes, and the sizes that EKS refuses."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from kubesynth.catalog.charts import AUTOSCALER
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.rule import stack_rule
-from kubesynth.changes.rules.eks import template_changes
 from kubesynth.changes.trees import at, listed
+from kubesynth.core.versions import version_numbers
+from kubesynth.terraform.references import is_fixed, references
 
-_RELEASE = re.compile(r"(\d+)\.(\d+)\.(\d+)-(\w{8})")
+_RELEASE = re.compile(r"\d+\.\d+\.\d+-(\w{8})")
+# A change to any other argument gives a launch template a new version.
+_UNVERSIONED = {"tags", "tags_all", "default_version", "depends_on", "lifecycle", "provider"}
 
 
-@stack_rule("new-image")
+def new_nodes(forecast: Forecast) -> Iterator[Risk]:
+    """A deployment runs in a pod that can't move, so it dies with its node."""
+    for group in forecast.kept("aws_eks_node_group"):
+        old, new = forecast.values(group, "version")
+        if cause := forecast.replacement(group.address):
+            event = f"is replaced, since {cause}"
+        elif old != new and new is not None:
+            event = "replaces its nodes in turn, for the new Kubernetes version"
+        elif changed := _template_changes(forecast, group):
+            event = f"replaces its nodes in turn, for the launch template's {', '.join(changed)}"
+        else:
+            continue
+        outcome, advice = "Running deployments are killed", "Apply while no deployment runs."
+        if not (cause or at(group.new, "force_update_version")):
+            outcome = (
+                "A running deployment can fail the update: EKS stops with PodEvictionFailure "
+                "after 15 minutes"
+            )
+            advice = "Apply while no deployment runs, or set force_node_update, which kills it."
+        if forecast.values(group, "capacity_type") == ("SPOT", "ON_DEMAND"):
+            advice += " To keep the Spot nodes, which cost less, set capacity_type to SPOT."
+        yield Risk(
+            f"{group.address} {event}. {outcome}",
+            advice,
+            warning=True,
+            subject=group.address,
+            covers=[forecast.origin[group.address]],
+        )
+
+
+def raised_minimum(forecast: Forecast) -> Iterator[Risk]:
+    """Terraform leaves the desired size alone, and EKS refuses a minimum above it."""
+    for group, old, new in forecast.changes("aws_eks_node_group", "scaling_config.min_size"):
+        desired = forecast.values(group, "scaling_config.desired_size")
+        if not (isinstance(old, int) and isinstance(new, int) and new > old):
+            continue
+        if desired[0] != desired[1]:  # Terraform sets the size itself.
+            continue
+        old_most = forecast.values(group, "scaling_config.max_size")[0]
+        yield Risk(
+            f"the minimum of {group.address} rises from {old} to {new}, which EKS refuses while "
+            f"the group's desired size is below {new}",
+            f"If it has fewer than {new} nodes, resize it before you apply:",
+            [_resize_command(forecast, group, new)],
+            warning=not (isinstance(old_most, int) and old_most < new),
+            subject=group.address,
+        )
+
+
+def lowered_minimum(forecast: Forecast) -> Iterator[Risk]:
+    """Terraform leaves the desired size alone, so only the cluster autoscaler would lower it."""
+    releases = forecast.new.of_type("helm_release").values()
+    if any(at(release, "chart") == AUTOSCALER.name for release in releases):
+        return
+    for group, old, new in forecast.changes("aws_eks_node_group", "scaling_config.min_size"):
+        desired = forecast.values(group, "scaling_config.desired_size")
+        if not (isinstance(old, int) and isinstance(new, int)) or desired[0] != desired[1]:
+            continue
+        # The size that a new group would get, which leaves the controllers a node.
+        first = at(group.new, "scaling_config.desired_size")
+        size = max(new, first) if isinstance(first, int) else new
+        if size < old:
+            yield Risk(
+                f"the minimum of {group.address} falls from {old} to {new}, but the group keeps "
+                "its nodes, since no cluster autoscaler shrinks it",
+                "Resize it after you apply, while no deployment runs:",
+                [_resize_command(forecast, group, size)],
+                warning=True,
+                subject=group.address,
+            )
+
+
+def lowered_maximum(forecast: Forecast) -> Iterator[Risk]:
+    """EKS refuses a maximum below the desired size, too."""
+    for group, old, new in forecast.changes("aws_eks_node_group", "scaling_config.max_size"):
+        if isinstance(old, int) and isinstance(new, int) and new < old:
+            old_least = forecast.values(group, "scaling_config.min_size")[0]
+            yield Risk(
+                f"the maximum of {group.address} falls from {old} to {new}, and EKS refuses a "
+                "maximum below the running size",
+                f"If it has more than {new} nodes, resize it before you apply, while no "
+                "deployment runs:",
+                [_resize_command(forecast, group, new)],
+                warning=not (isinstance(old_least, int) and new < old_least),
+                subject=group.address,
+            )
+
+
+def no_nodes(forecast: Forecast) -> Iterator[Risk]:
+    old, new = (list(stack.of_type("aws_eks_node_group")) for stack in (forecast.old, forecast.new))
+    is_lost = old and not new and all(map(forecast.destroys, old))
+    if is_lost and forecast.updated("aws_eks_cluster"):
+        yield Risk(
+            f"the cluster's last node group is destroyed ({', '.join(old)}), so no pod can run",
+            "Undo the change, unless the cluster has nodes that this stack doesn't manage.",
+            covers=old,
+        )
+
+
 def new_image(forecast: Forecast) -> Iterator[Risk]:
-    for group in forecast.updated("aws_eks_node_group"):
-        old, new = forecast.values(group, "release_version")
-        if new is None or old == new:
+    for group, old, new in forecast.changes("aws_eks_node_group", "release_version"):
+        if new is None:
             continue
         before, after = _age(group, old), _age(group, new)
         if before and after and after < before:
             yield Risk(
-                forecast.name,
                 f"{group.address} goes from the image {old} back to {new}, which EKS refuses",
                 "Keep the newer release, or add a second group on the older one.",
                 subject=group.address,
@@ -32,7 +132,6 @@ def new_image(forecast: Forecast) -> Iterator[Risk]:
             if after and not before:
                 advice += " EKS refuses a release that is older than the one the nodes have."
             yield Risk(
-                forecast.name,
                 f"{group.address} replaces its nodes in turn, unless they have "
                 f"{new if after else 'the new image'} already",
                 advice,
@@ -41,14 +140,12 @@ def new_image(forecast: Forecast) -> Iterator[Risk]:
             )
 
 
-@stack_rule("stale-image-pin")
 def stale_image_pin(forecast: Forecast) -> Iterator[Risk]:
     """The provider sends a release only when it changes, and EKS's default is the newest."""
     for group in forecast.updated("aws_eks_node_group"):
         old, new = forecast.values(group, "release_version")
         if old == new and _age(group, new) and _rolls(forecast, group):
             yield Risk(
-                forecast.name,
                 f"{group.address} stays pinned at {new} while its nodes are replaced. They can "
                 "get the newest image all the same, and EKS then refuses the way back",
                 "Move ami_release to a newer release in the same apply.",
@@ -57,17 +154,14 @@ def stale_image_pin(forecast: Forecast) -> Iterator[Risk]:
             )
 
 
-@stack_rule("stale-own-image")
 def stale_own_image(forecast: Forecast) -> Iterator[Risk]:
     """EKS can't upgrade an image that isn't its own, and the plan says nothing of it."""
-    for cluster in forecast.updated("aws_eks_cluster"):
-        old, new = forecast.values(cluster, "version")
-        for group in forecast.kept("aws_eks_node_group") if old != new else ():
+    for cluster, _, new in forecast.changes("aws_eks_cluster", "version"):
+        for group in forecast.kept("aws_eks_node_group"):
             is_ours = forecast.values(group, "cluster_name") == forecast.values(cluster, "name")
             is_custom = forecast.values(group, "ami_type") == ("CUSTOM", "CUSTOM")
-            if is_ours and is_custom and "image_id" not in template_changes(forecast, group):
+            if is_ours and is_custom and "image_id" not in _template_changes(forecast, group):
                 yield Risk(
-                    forecast.name,
                     f"{group.address} keeps its own image while the cluster moves to {new}",
                     f"Set its ami_id to an image for {new}. Nodes may be three versions behind "
                     "at most.",
@@ -76,7 +170,6 @@ def stale_own_image(forecast: Forecast) -> Iterator[Risk]:
                 )
 
 
-@stack_rule("evicting-taint")
 def evicting_taint(forecast: Forecast) -> Iterator[Risk]:
     for group in forecast.updated("aws_eks_node_group"):
         old, new = (
@@ -89,7 +182,6 @@ def evicting_taint(forecast: Forecast) -> Iterator[Risk]:
         )
         if added := sorted(new - old):
             yield Risk(
-                forecast.name,
                 f"{group.address} gains the NoExecute taint {', '.join(added)}, which at once "
                 "evicts every running pod that doesn't tolerate it, also a deployment",
                 "Apply while no deployment runs, or use NoSchedule, which leaves running pods.",
@@ -98,9 +190,37 @@ def evicting_taint(forecast: Forecast) -> Iterator[Risk]:
             )
 
 
+def _resize_command(forecast: Forecast, group: Kept, size: int) -> str:
+    least, most = (forecast.values(group, f"scaling_config.{n}_size")[1] for n in ("min", "max"))
+    arguments = {
+        "--cluster-name": forecast.values(group, "cluster_name")[0],
+        "--nodegroup-name": forecast.values(group, "node_group_name")[0],
+        "--region": at(forecast.new.provider_of(group.address), "region"),
+        "--scaling-config": f"minSize={least},maxSize={most},desiredSize={size}",
+    }
+    flags = [
+        f"{flag} {shlex.quote(value) if is_fixed(value) else flag[2:].upper()}"
+        for flag, value in arguments.items()
+    ]
+    return " ".join(["aws eks update-nodegroup-config", *flags])
+
+
+def _template_changes(forecast: Forecast, group: Kept) -> list[str]:
+    old_version, version = (at(body, "launch_template.version") for body in (group.old, group.new))
+    if forecast.difference("version", old_version, version):
+        return ["version"]
+    return [
+        argument
+        for address, old, new in forecast.kept("aws_launch_template")
+        if address in references(version)
+        for argument in sorted((old.keys() | new.keys()) - _UNVERSIONED)
+        if forecast.difference(argument, old.get(argument), new.get(argument))
+    ]
+
+
 def _rolls(forecast: Forecast, group: Kept) -> bool:
     old, new = forecast.values(group, "version")
-    return old != new or bool(template_changes(forecast, group))
+    return old != new or bool(_template_changes(forecast, group))
 
 
 def _age(group: Kept, release: Any) -> tuple[int, ...] | None:
@@ -108,5 +228,5 @@ def _age(group: Kept, release: Any) -> tuple[int, ...] | None:
     found = _RELEASE.fullmatch(str(release))
     if found is None:
         return None
-    is_dated = found[4].isdigit() and not str(at(group.new, "ami_type")).startswith("BOTTLEROCKET")
-    return tuple(map(int, found.groups()[: 4 if is_dated else 3]))
+    is_dated = found[1].isdigit() and not str(at(group.new, "ami_type")).startswith("BOTTLEROCKET")
+    return (*version_numbers(release), int(found[1])) if is_dated else version_numbers(release)

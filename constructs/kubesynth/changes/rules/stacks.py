@@ -6,10 +6,9 @@ from typing import Any
 from kubesynth.changes.comparison import Comparison
 from kubesynth.changes.documents import Stack, type_of
 from kubesynth.changes.forecast import Forecast
-from kubesynth.changes.record import is_regional
+from kubesynth.changes.records import is_regional
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.rule import project_rule, stack_rule
-from kubesynth.changes.rules.aws_accounts import account_of
+from kubesynth.changes.rules.access import account_of
 from kubesynth.changes.rules.delivery import stacks_handed_to_kubectl
 from kubesynth.changes.trees import at, entries
 
@@ -28,7 +27,6 @@ _TARGETS = {
 }
 
 
-@project_rule("removed-stack")
 def removed_stack(comparison: Comparison) -> Iterator[Risk]:
     """Terraform never sees a stack that is gone, so nothing destroys or updates its resources."""
     handed_over = stacks_handed_to_kubectl(comparison)
@@ -39,24 +37,23 @@ def removed_stack(comparison: Comparison) -> Iterator[Risk]:
             continue
         if not heirs:
             yield Risk(
-                name,
                 "the stack is removed, but what it deployed stays, with nothing to manage it",
                 "If that is meant to go, run `terraform destroy` in the stack's folder before you "
                 "synthesize, while its configuration is still there. An agent's stack or an NFS "
                 "server's needs deletion_protection set to false for that.",
+                place=name,
             )
             continue
         yield Risk(
-            name,
             f"the stack is removed, or renamed to {' or '.join(heirs)}. Under a new name it "
             "normally finds no state, and would create everything a second time",
             "Keep the old name. Or move the state: `terraform state pull` in the old folder before "
             "you synthesize, then `terraform state push` in the new one. If the stack is meant to "
             "go, run `terraform destroy` first.",
+            place=name,
         )
 
 
-@stack_rule("moved-state")
 def moved_state(forecast: Forecast) -> Iterator[Risk]:
     """At a new location Terraform finds no state, and plans to create everything again."""
     old, new = _location(forecast.old), _location(forecast.new)
@@ -65,7 +62,6 @@ def moved_state(forecast: Forecast) -> Iterator[Risk]:
         if "backend" in changed:
             what = f"{old['backend']} to {new['backend']}"
         yield Risk(
-            forecast.name,
             f"the state moves ({what}). Without it, Terraform "
             "would create everything a second time",
             "Run `terraform init` in the stack's folder before you synthesize. Afterwards run this "
@@ -74,7 +70,6 @@ def moved_state(forecast: Forecast) -> Iterator[Risk]:
         )
 
 
-@stack_rule("other-region")
 def other_region(forecast: Forecast) -> Iterator[Risk]:
     """The AWS provider records each resource's region, so its own applies only to new ones."""
     for address, _, body in forecast.kept():
@@ -85,7 +80,6 @@ def other_region(forecast: Forecast) -> Iterator[Risk]:
         # An unset region comes from the environment.
         if old and new and forecast.difference("region", old, new):
             yield Risk(
-                forecast.name,
                 f"the region changes from {old} to {new}. Terraform moves nothing: it leaves what "
                 "exists in the old region, and puts whatever it creates or replaces in the new one",
                 "Undo the change. To move, add a second stack in the new region and copy the data.",
@@ -93,7 +87,6 @@ def other_region(forecast: Forecast) -> Iterator[Risk]:
             return
 
 
-@stack_rule("other-target")
 def other_target(forecast: Forecast) -> Iterator[Risk]:
     """The output can't tell a renamed context from another cluster, so this only warns."""
     reported = set()
@@ -108,7 +101,6 @@ def other_target(forecast: Forecast) -> Iterator[Risk]:
             reported.add(target)
             if len(changed) == 1 and _is_first_context(changed[0], old):
                 yield Risk(
-                    forecast.name,
                     f"the {name} provider now names its context, where it took the current one. "
                     "If that context is another cluster's, Terraform would create everything "
                     "there, and if there is none of that name, the plan fails",
@@ -119,7 +111,6 @@ def other_target(forecast: Forecast) -> Iterator[Risk]:
                 )
                 continue
             yield Risk(
-                forecast.name,
                 f"the {name} provider gets a new {' and '.join(changed)}, so it may now reach "
                 f"another {target}. Terraform would create everything there, and forget what it "
                 "put in the old one, volumes included",

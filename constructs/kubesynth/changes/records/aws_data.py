@@ -1,0 +1,94 @@
+"""What holds data in AWS: file systems, tables and queues, and their keys."""
+
+from kubesynth.addons.spec import Danger
+from kubesynth.changes.record import HARMLESS, Argument, Record, computed
+
+_COPY_FIRST = "Undo the change. To move, add a second stack beside this one and copy the data."
+_NAMES = computed("name", "name_prefix")
+_BUS = Argument("event_bus_name", "default")
+_EVENTS = Danger("Its events are no longer delivered", "Check that nothing still waits for them.")
+
+RESOURCES = {
+    "aws_efs_file_system": Record(
+        [
+            *computed("availability_zone_name", "creation_token", "encrypted", "kms_key_id"),
+            Argument("performance_mode", "generalPurpose", kept_when_unset=True),
+        ],
+        Danger(
+            "That loses every file on it, such as the environments' state", _COPY_FIRST, error=True
+        ),
+        reset=[Argument("throughput_mode", "bursting"), "provisioned_throughput_in_mibps"],
+    ),
+    "aws_efs_mount_target": Record(
+        ["file_system_id", "subnet_id", *computed("ip_address", "ip_address_type", "ipv6_address")],
+        Danger(
+            "Nodes in its zone can't reach the file system, and their mounts hang",
+            "Undo the change.",
+            error=True,
+        ),
+        replacement=Danger(
+            "Mounts in its zone break, and a running deployment can fail",
+            "Apply while no deployment runs.",
+        ),
+        skipped="subnet_id",
+    ),
+    "aws_efs_backup_policy": Record(
+        ["file_system_id"],
+        Danger("The file system is no longer backed up", "Back it up in another way."),
+    ),
+    "aws_dynamodb_table": Record(
+        [
+            "name",
+            "hash_key",
+            "range_key",
+            "local_secondary_index",
+            "restore_date_time",
+            "restore_source_name",
+            "restore_source_table_arn",
+            "restore_to_latest_time",
+        ],
+        Danger("That loses every item in the table", _COPY_FIRST, error=True),
+        reset=[
+            "stream_enabled global_secondary_index local_secondary_index",
+            Argument("table_class", "STANDARD"),
+        ],
+        harmless="deletion_protection_enabled",
+    ),
+    "aws_kms_key": Record(
+        [
+            *("custom_key_store_id", "xks_key_id"),
+            *computed("multi_region"),
+            Argument("customer_master_key_spec", "SYMMETRIC_DEFAULT"),
+            Argument("key_usage", "ENCRYPT_DECRYPT"),
+        ],
+        Danger(
+            "The key stops working at once, and all that it encrypts is lost with it",
+            "Undo the change, unless nothing is encrypted with the key.",
+            error=True,
+        ),
+    ),
+    "aws_kms_grant": Record(
+        [
+            *("constraints", "grantee_principal", "key_id", "name", "retiring_principal"),
+            Argument("grant_creation_tokens", unordered=True),
+            Argument("operations", unordered=True),
+            Argument("retire_on_delete", False),
+        ],
+        Danger(
+            "Its grantee can no longer use the key. If that is Auto Scaling, no node starts with "
+            "a disk under that key",
+            "Check that nothing still asks for the key.",
+        ),
+        replacement=HARMLESS,
+    ),
+    "aws_sqs_queue": Record(
+        [*_NAMES, Argument("fifo_queue", False)],
+        Danger("The messages in it are lost", "Check that nothing still reads it."),
+    ),
+    "aws_sqs_queue_policy": Record(
+        ["queue_url"],
+        Danger("Other services can no longer send to the queue", "Check that none needs to."),
+    ),
+    "aws_cloudwatch_event_rule": Record([*_NAMES, _BUS], _EVENTS),
+    "aws_cloudwatch_event_target": Record(["rule", _BUS, *computed("target_id")], _EVENTS),
+}

@@ -1,0 +1,128 @@
+"""Helm releases, Kubernetes objects, env zero's pools, and what exists only in the state."""
+
+from kubesynth.addons.spec import Danger
+from kubesynth.changes.record import HARMLESS, Argument, Record, computed
+
+_NAME: list[str | Argument] = [*computed("metadata.name"), "metadata.generate_name"]
+_NAMESPACED: list[str | Argument] = [*_NAME, Argument("metadata.namespace", "default")]
+_OBJECT = Danger("The object is deleted from the cluster", "Check that nothing still uses it.")
+_HOLDS_DATA = Danger("That loses all that it holds", "Undo the change.", error=True)
+_CHARACTERS = ("lower", "numeric", "special", "upper")
+
+RESOURCES = {
+    "helm_release": Record(
+        ["name", Argument("namespace", "default")],
+        Danger(
+            "Helm uninstalls it, with any volume claim or CRD among its templates",
+            "Check that nothing depends on it, and copy any data first.",
+        ),
+        reset=["repository_username repository_password postrender skip_crds disable_webhooks"],
+        harmless="atomic wait timeout create_namespace",
+        skipped="values set_sensitive",
+        pin_reasons={
+            "namespace": "Without it, the release is uninstalled and installed in kubesynth's "
+            "own namespace. If its role has an assume_role_policy here, remove "
+            "the two together.",
+            "name": "Without it, the release is uninstalled and installed under a new name.",
+            "repository": "Where the chart comes from today. Without it, the public one.",
+        },
+    ),
+    "kubernetes_manifest": Record(
+        [
+            f"manifest.{key}"
+            for key in ("apiVersion", "kind", "metadata.name", "metadata.namespace")
+        ],
+        _OBJECT,
+    ),
+    "kubernetes_cluster_role_v1": Record(_NAME, _OBJECT),
+    "kubernetes_cluster_role_binding_v1": Record([*_NAME, "role_ref"], _OBJECT),
+    "kubernetes_namespace_v1": Record(_NAME, _HOLDS_DATA),
+    "kubernetes_persistent_volume_claim_v1": Record(
+        [
+            *_NAMESPACED,
+            Argument("spec.access_modes", unordered=True),
+            *("spec.resources.limits", "spec.selector"),
+            *computed("spec.storage_class_name", "spec.volume_mode", "spec.volume_name"),
+        ],
+        _HOLDS_DATA,
+    ),
+    "kubernetes_secret_v1": Record(
+        [*_NAMESPACED, Argument("type", "Opaque")],
+        _OBJECT,
+        reset=["metadata.labels metadata.annotations type"],
+        skipped="data",
+    ),
+    "kubernetes_service_account_v1": Record(_NAMESPACED, _OBJECT),
+    "kubernetes_storage_class_v1": Record(
+        [
+            *_NAME,
+            *("allowed_topologies", "parameters", "storage_provisioner"),
+            Argument("mount_options", unordered=True),
+            Argument("volume_binding_mode", "Immediate"),
+        ],
+        _OBJECT,
+        # Volumes outlive their class. One that comes back under another name has a rule.
+        replacement=HARMLESS,
+        reset=[
+            "metadata.labels metadata.annotations mount_options allowed_topologies parameters "
+            "volume_binding_mode"
+        ],
+    ),
+    "kubernetes_env": Record(
+        ["metadata.name", "metadata.namespace"],
+        Danger(
+            "The pods restart without these variables. With no proxy, the VPC CNI needs a route "
+            "to EC2, or new pods get no address",
+            "Check that the subnets have one.",
+        ),
+    ),
+    # Moving to an existing token looks harmless, but that token may belong to this very pool.
+    "env0_agent_pool": Record(
+        [],
+        Danger(
+            "Its tokens and project assignments stop working",
+            "To keep the pool, take it, its secret and its assignments out of the state first, "
+            "with `terraform state rm`.",
+        ),
+        reset=["description logs"],
+    ),
+    "env0_agent_secret": Record(
+        ["agent_id", "description"],
+        Danger("An agent that uses this token is signed out", "Apply while no deployment runs."),
+        reset=["description"],
+    ),
+    "env0_agent_project_assignment": Record(
+        ["project_id"],
+        Danger(
+            "The project's deployments go to the organization's default agent, which may lack "
+            "their state and their access",
+            "Assign the project to an agent that can run them.",
+        ),
+    ),
+    # What follows from a new value of these has its own risk.
+    "terraform_data": Record(["triggers_replace"], HARMLESS),
+    "random_id": Record(["byte_length", "keepers", "prefix"], HARMLESS),
+    "random_password": Record(
+        [
+            *("keepers", "length", "override_special"),
+            *(Argument(kind, True) for kind in (*_CHARACTERS, "number")),
+            *(Argument(f"min_{kind}", 0) for kind in _CHARACTERS),
+        ],
+        Danger(
+            "Its value is lost, and whatever was encrypted or locked with it stays so",
+            "Save the value first if anything still needs it.",
+        ),
+        defining="length",
+    ),
+}
+# What it costs to delete a Kubernetes object, by its kind.
+KINDS = {
+    **dict.fromkeys(
+        ("CustomResourceDefinition", "Namespace", "PersistentVolume", "PersistentVolumeClaim"),
+        _HOLDS_DATA,
+    ),
+    "StorageClass": Danger(
+        "Existing volumes stay, but they can't grow, and a new claim of this class stays pending",
+        "Check that no claim or StatefulSet names it.",
+    ),
+}

@@ -1,0 +1,178 @@
+"""Changes to who may reach a cluster, to a stack's account, and to who calls AWS for it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from ipaddress import collapse_addresses, ip_network
+from typing import Any
+
+from kubesynth.aws.account_options import account_in
+from kubesynth.aws.option_types import without_path
+from kubesynth.changes.documents import Stack
+from kubesynth.changes.forecast import Forecast
+from kubesynth.changes.risk import Risk
+from kubesynth.changes.trees import at, canonical, listed
+from kubesynth.terraform.references import references
+
+_ADMIN_POLICY = "/AmazonEKSClusterAdminPolicy"
+_EVERYONE = ["0.0.0.0/0"]
+_BLOCK = re.compile(r"\d+(?:\.\d+){3}/\d+")
+_GROUP = re.compile(r"sg-[0-9a-f]+")
+
+
+def no_admin(forecast: Forecast) -> Iterator[Risk]:
+    admins = _admin_grants(forecast.old)
+    is_lost = admins and all(map(forecast.destroys, admins)) and not _admin_grants(forecast.new)
+    if is_lost and forecast.updated("aws_eks_cluster"):
+        yield Risk(
+            f"the cluster loses its last admin ({', '.join(admins)}), so Terraform can no longer "
+            "manage what runs in it",
+            "Name an admin in admin_principal_arns.",
+            covers=admins,
+        )
+
+
+def endpoint_access(forecast: Forecast) -> Iterator[Risk]:
+    """The cluster changes first, so the same apply can fail on its Helm releases."""
+    for cluster in forecast.updated("aws_eks_cluster"):
+        was_open, is_open = (
+            value is not False
+            for value in forecast.values(cluster, "vpc_config.endpoint_public_access")
+        )
+        old, new = forecast.values(cluster, "vpc_config.public_access_cidrs")
+        old, new = old or _EVERYONE, new or _EVERYONE
+        if is_open and _admits(new, _EVERYONE) and not (was_open and _admits(old, _EVERYONE)):
+            yield Risk(
+                f"{cluster.address} opens its public endpoint to the whole internet",
+                "List who may reach it in public_access_cidrs.",
+                subject=cluster.address,
+            )
+        elif was_open and not (is_open and _admits(new, old)):
+            yield Risk(
+                f"{cluster.address} closes its public endpoint"
+                f"{' to some addresses' if is_open else ''}. Terraform and kubectl are locked out "
+                "if they run there",
+                "Check that they run in the VPC, or at an address that is still admitted.",
+                warning=True,
+                subject=cluster.address,
+            )
+
+
+def fewer_groups(forecast: Forecast) -> Iterator[Risk]:
+    for entry in forecast.updated("aws_eks_access_entry"):
+        old, new = map(listed, forecast.values(entry, "kubernetes_groups"))
+        if any(group not in new for group in old):
+            yield Risk(
+                f"{entry.address} leaves a Kubernetes group, and loses what is bound to it",
+                "Check that its principal no longer needs that access.",
+                warning=True,
+                subject=entry.address,
+            )
+
+
+def _admin_grants(stack: Stack) -> list[str]:
+    return [
+        address
+        for address, body in stack.of_type("aws_eks_access_policy_association").items()
+        if str(at(body, "policy_arn")).endswith(_ADMIN_POLICY)
+        and at(body, "access_scope.type") == "cluster"
+    ]
+
+
+def _admits(new: Any, old: Any) -> bool:
+    """Whether the new blocks hold all of the old ones."""
+    if all(block in listed(new) for block in listed(old)):
+        return True
+    with suppress(ValueError, TypeError):  # An expression, or IPv4 beside IPv6.
+        both: list[Any] = [ip_network(block) for block in [*listed(new), *listed(old)]]
+        return list(collapse_addresses(both)) == list(collapse_addresses(both[: len(listed(new))]))
+    return False
+
+
+def private_access(forecast: Forecast) -> Iterator[Risk]:
+    """The network changes first, so the same apply can fail on its Helm releases."""
+    for cluster in forecast.updated("aws_eks_cluster"):
+        old, new = (at(body, "vpc_config.security_group_ids") for body in cluster[1:])
+        closes = not _sources(old) <= _sources(new) or any(
+            _narrows(at(group.old, "ingress"), at(group.new, "ingress"))
+            for group in forecast.updated("aws_security_group")
+            if group.address in references(new)
+        )
+        if closes:
+            yield Risk(
+                f"{cluster.address} closes its private endpoint to some callers. Terraform and "
+                "kubectl are locked out if they are among them",
+                "Check that they run at an address that is still admitted.",
+                warning=True,
+                subject=cluster.address,
+            )
+
+
+def _narrows(old: Any, new: Any) -> bool:
+    before, after = (_BLOCK.findall(canonical(rules)) for rules in (old, new))
+    return not (_admits(after, before) and _sources(old) <= _sources(new))
+
+
+def _sources(value: Any) -> set[str]:
+    """The security groups that a value names, and all that it looks up, such as a VPC's blocks."""
+    return {*references(value), *_GROUP.findall(canonical(value))}
+
+
+def account_of(provider: Any) -> str | None:
+    """The one account that an AWS provider's settings allow, if they tell it."""
+    allowed = [str(account) for account in listed(at(provider, "allowed_account_ids"))]
+    if len(allowed) == 1 and allowed[0].isdigit():
+        return allowed[0]
+    return account_in(at(provider, "assume_role.role_arn"))
+
+
+def other_account(forecast: Forecast) -> Iterator[Risk]:
+    old, new = map(account_of, _providers(forecast))
+    if old and new and old != new:
+        yield Risk(
+            f"the account changes from {old} to {new}. Terraform moves nothing: it finds no "
+            "resource in the new account, creates them again, and forgets those in the old one",
+            f"Undo the change, unless {old} was a mistake and the stack is in {new}. To move, add "
+            "a second stack and copy the data.",
+        )
+
+
+def any_account(forecast: Forecast) -> Iterator[Risk]:
+    old, new = _providers(forecast)
+    is_open = new and not (at(new, "allowed_account_ids") or account_of(new))
+    if is_open and at(old, "allowed_account_ids"):
+        yield Risk(
+            "the stack no longer names its account, so a plan accepts any credentials",
+            "Keep account_id.",
+            warning=True,
+        )
+
+
+def new_caller(forecast: Forecast) -> Iterator[Risk]:
+    """The plan reads the releases as the new caller, before any entry could be made for it."""
+    old, new = _providers(forecast)
+    was, role = (at(provider, "assume_role.role_arn") for provider in (old, new))
+    profile_decides = not role and at(old, "profile") != at(new, "profile")
+    if not forecast.updated("aws_eks_cluster") or (was == role and not profile_decides):
+        return
+    admins = _admins(forecast.old)
+    if role and without_path(str(role)) in map(without_path, admins):
+        return
+    # The output doesn't tell who created the cluster, unless a role was set.
+    may_be_the_creator = not was and any("${" in admin for admin in admins)
+    yield Risk(
+        f"Terraform now reaches the cluster as {role or 'another caller'}, and the creator's "
+        "access entry stays as it is. Unless that caller is an admin already, the plan fails "
+        "with Unauthorized",
+        "First add the new caller to admin_principal_arns, and apply as the old one. Then change "
+        "the caller.",
+        warning=not role or may_be_the_creator or "${" in str(role),
+    )
+
+
+def _providers(forecast: Forecast) -> tuple[Any, Any]:
+    return forecast.old.blocks.get("provider.aws"), forecast.new.blocks.get("provider.aws")
+
+
+def _admins(stack: Stack) -> list[str]:
+    return [str(at(stack.resources[address], "principal_arn")) for address in _admin_grants(stack)]
