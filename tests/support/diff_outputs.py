@@ -9,11 +9,15 @@ from kubesynth.changes.assessment import assess
 from kubesynth.changes.comparison import Comparison
 from kubesynth.changes.listing import list_changes, without_hidden_values
 from kubesynth.changes.reports.text import change_lines
+from kubesynth.core.options import noting_typed_texts
 from kubesynth.output.files import OutputFile
 from tests.support.hcloud_samples import for_version
 
 STACK = "cdktf.out/stacks/prod/cdk.tf.json"
 _rendered = {}
+# Outputs are rendered once and compared in many tests, so this lasts for the whole run.
+_noting = noting_typed_texts()
+_noting.__enter__()
 
 
 def cached(build):

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from types import CodeType
@@ -12,7 +12,7 @@ from typing import Any, Final
 from kubesynth.changes.documents import open_json, type_of
 from kubesynth.changes.records import record_of
 from kubesynth.changes.trees import Item, TreePath, at, children
-from kubesynth.core.options import Options, accepted_options
+from kubesynth.core.options import typed_texts
 from kubesynth.core.secrets import cannot_be_secret, is_plain_name, is_secret, may_hold_secrets
 from kubesynth.terraform.references import REFERENCE, is_reference, split
 from kubesynth.wait_for.engines.common import INJECT, VALIDATE
@@ -44,8 +44,6 @@ _IN_KUBERNETES = re.compile(
 _VARIABLES_NAME = re.compile(r"(?i)env(s|ironment|vars)?\.name$")
 _LABELS = ("tags", "labels", "nodeSelector")
 _PROGRAMS = ("expression", "messageExpression", "message", "jmesPath", "patchesJson6902", "key")
-# These are typed, but take any text.
-_FREE_FORM = re.compile(r"env|user_data|\w*annotations|patches|parameters|mount_options|not_secret")
 _QUOTED = re.compile(r'"((?:\\.|[^"\\])*)"')
 
 
@@ -157,19 +155,14 @@ def parts_of(value: Any, path: TreePath = ()) -> Iterator[tuple[TreePath, Any]]:
 
 def is_own(text: str) -> bool:
     """Whether it is made only of strings in kubesynth's code, options' values and references."""
-    words = _literals(len(sys.modules))
-    typed, pattern = _typed(len(accepted_options))
+    words, typed = _literals(len(sys.modules)), typed_texts()
     parts = split(text)
     return all(map(_is_own_expression, parts[1::2])) and all(
         part in words
         or part in typed
-        or all(piece in words or len(piece) < 2 for piece in pattern.split(part))
+        or all(piece in words or len(piece) < 2 for piece in _any_of(typed).split(part))
         for part in parts[::2]
     )
-
-
-def typed_texts() -> frozenset[str]:
-    return _typed(len(accepted_options))[0]
 
 
 def _is_own_expression(code: str) -> bool:
@@ -178,24 +171,9 @@ def _is_own_expression(code: str) -> bool:
 
 
 @lru_cache(maxsize=1)
-def _typed(count: int) -> tuple[frozenset[str], re.Pattern[str]]:
-    texts = frozenset(filter(None, _texts(accepted_options[:count])))
+def _any_of(texts: frozenset[str]) -> re.Pattern[str]:
     choice = "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
-    return texts, re.compile(rf"(?<![^\W_])(?:{choice})(?![^\W_])")
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, Options):
-        for name, field in type(value).model_fields.items():
-            if not _FREE_FORM.fullmatch(name) and not re.search(r"\bAny\b", str(field.annotation)):
-                yield from _texts(getattr(value, name))
-    elif isinstance(value, Mapping):
-        yield from _texts([*value, *value.values()])
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _texts(item)
-    elif isinstance(value, str | int):
-        yield str(value)
+    return re.compile(rf"(?<![^\W_])(?:{choice})(?![^\W_])")
 
 
 @lru_cache(maxsize=1)

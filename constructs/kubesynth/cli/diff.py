@@ -62,15 +62,17 @@ def diff(
     from kubesynth.changes.findings import WAIVERS_FILE, Findings, read_waivers
     from kubesynth.changes.previous import previous_output
     from kubesynth.cli.source import find_source, render_source
+    from kubesynth.core.options import noting_typed_texts
     from kubesynth.errors import OperationError, warn
 
     file = waivers or find_source(source).with_name(WAIVERS_FILE)
     accepted = read_waivers(file) if waivers or file.exists() else {}
-    # What an app prints must not end up in the report.
-    with working("Synthesizing"), redirect_stdout(sys.stderr):
-        new = render_source(source)
-    previous = previous_output(out, new, base, find_source(source))
-    findings = Findings.of(previous, new, accepted, show_values)
+    with noting_typed_texts():
+        # What an app prints must not end up in the report.
+        with working("Synthesizing"), redirect_stdout(sys.stderr):
+            new = render_source(source)
+        previous = previous_output(out, new, base, find_source(source))
+        findings = Findings.of(previous, new, accepted, show_values)
     for note in findings.notes:
         warn(note)
     for id in findings.stale_waivers:

@@ -5,14 +5,11 @@ import sys
 from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from kubesynth.cli.arguments import Out, Source, working
-
-if TYPE_CHECKING:
-    from kubesynth.output.files import Output
 
 
 def synth(
@@ -31,11 +28,11 @@ def synth(
     from kubesynth.cli.source import render_source
     from kubesynth.output.writing import destinations, write_output
 
+    if check:
+        _check(source, out, show_values)
+        return
     with working("Synthesizing"):
         output = render_source(source)
-    if check:
-        _check(output, out, show_values)
-        return
     folders = destinations(out)
     write_output(output, folders)
     for tree, _, path in (path.partition("/") for path in sorted(output)):
@@ -43,11 +40,17 @@ def synth(
             print(folders[tree] / path)
 
 
-def _check(output: "Output", out: Path, show_values: bool) -> None:
+def _check(source: Path | None, out: Path, show_values: bool) -> None:
+    from kubesynth.cli.source import render_source
+    from kubesynth.core.options import noting_typed_texts
     from kubesynth.errors import OperationError
     from kubesynth.output.checking import differences
 
-    if found := differences(output, out, None if show_values else _redact):
+    with noting_typed_texts():
+        with working("Synthesizing"):
+            output = render_source(source)
+        found = differences(output, out, None if show_values else _redact)
+    if found:
         print(*found, sep="", end="", flush=True)
         files = "1 file is" if len(found) == 1 else f"{len(found)} files are"
         raise OperationError(f"{files} out of date; run the same command without --check")

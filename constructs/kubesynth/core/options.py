@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -38,8 +40,9 @@ class Options(_Model):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-# diff prints a text only if it knows that an option or kubesynth wrote it.
-accepted_options: list[Options] = []
+# These are typed, but take any text.
+_FREE_FORM = re.compile(r"env|user_data|\w*annotations|patches|parameters|mount_options|not_secret")
+_noted: ContextVar[frozenset[str] | None] = ContextVar("noted", default=None)
 
 
 class _BadOptionRead(Exception):
@@ -90,9 +93,39 @@ def check_options(model: type[OptionsT], raw: object) -> tuple[OptionsT | None, 
         problems = explain(error, model, raw)
         usable = _without_bad_fields(model, raw, error)
         return None, [without_secrets(p, raw) for p in [*problems, *_broken_rules(usable)]]
-    accepted_options.append(options)
+    if (noted := _noted.get()) is not None:
+        _noted.set(noted.union(filter(None, _texts(options))))
     problems = [without_secrets(problem, raw) for problem in _broken_rules(options)]
     return (options if all(problem.warning for problem in problems) else None), problems
+
+
+@contextlib.contextmanager
+def noting_typed_texts() -> Iterator[None]:
+    """For a synth and its report, which prints a text only if it knows who wrote it."""
+    token = _noted.set(frozenset())
+    try:
+        yield
+    finally:
+        _noted.reset(token)
+
+
+def typed_texts() -> frozenset[str]:
+    """The values of the typed options that were accepted within `noting_typed_texts`."""
+    return _noted.get() or frozenset()
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, Options):
+        for name, field in type(value).model_fields.items():
+            if not _FREE_FORM.fullmatch(name) and not re.search(r"\bAny\b", str(field.annotation)):
+                yield from _texts(getattr(value, name))
+    elif isinstance(value, Mapping):
+        yield from _texts([*value, *value.values()])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item)
+    elif isinstance(value, str | int):
+        yield str(value)
 
 
 def _without_bad_fields(

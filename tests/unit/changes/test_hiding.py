@@ -6,7 +6,7 @@ import cdk8s
 import cdktf
 import pytest
 
-from kubesynth import AwsAgentStack, HcloudCsi, Project
+from kubesynth import AwsAgentStack, HcloudCsi, LogStorageOptions, Project
 from kubesynth.changes.findings import Findings
 from kubesynth.changes.previous import Previous
 from kubesynth.changes.redaction import redact
@@ -14,6 +14,7 @@ from kubesynth.changes.reports.json_report import json_report
 from kubesynth.changes.reports.markdown import markdown_report
 from kubesynth.changes.reports.text import print_report
 from kubesynth.changes.rules.eks import GROUP_LABEL
+from kubesynth.core.options import check_options, noting_typed_texts, typed_texts
 from kubesynth.output.checking import differences
 from kubesynth.output.files import OutputFile
 from kubesynth.output.writing import destinations, write_output
@@ -154,3 +155,10 @@ def test_what_typed_options_wrote_is_shown():
     assert "hidden" not in text
     for shown in ('"red" -> "blue"', 'removed "m5.large"; added "c6i.large"', "1.2.3.0/24"):
         assert shown in text
+
+
+def test_options_are_remembered_only_for_one_report():
+    with noting_typed_texts():
+        check_options(LogStorageOptions, {"agent_key": "fleeting", "external_id": "id"})
+        assert "fleeting" in typed_texts()
+    assert "fleeting" not in typed_texts()
