@@ -211,6 +211,12 @@ def _named_in(value: Any) -> Iterator[tuple[str, str]]:
         yield from _named_in(item)
 
 
+def import_id(manifest: Any) -> str:
+    """By which Terraform imports an object as a `kubernetes_manifest`."""
+    fields = {"apiVersion": at(manifest, "apiVersion"), **Identity.of(manifest)._asdict()}
+    return ",".join(f"{key}={value}" for key, value in fields.items() if value)
+
+
 def manifest_of(address: str, body: Any) -> Any:
     """None for other providers' resources. A typed resource gives only what the rules read."""
     typed = _TYPED.fullmatch(type_of(address))

@@ -31,10 +31,7 @@ def carry_options(transfer: Transfer) -> None:
     _flag(transfer, ("global", "enableProvidedByTopology"), False, "robot_topology")
     transfer.copy(("controller", "hcloudVolumeDefaultLocation"), "default_location")
     _text_map(transfer, ("controller", "volumeExtraLabels"), "volume_labels")
-    if transfer.get(("node", "kubeletDir")) == transfer.checked().kubelet_dir:
-        transfer.settle(("node", "kubeletDir"))
-    else:
-        transfer.copy(("node", "kubeletDir"), "kubelet_dir")
+    transfer.copy(("node", "kubeletDir"), "kubelet_dir", default=transfer.checked().kubelet_dir)
     _storage_classes(transfer)
     _metrics(transfer)
     _registry(transfer)
@@ -100,11 +97,8 @@ def _token(transfer: Transfer) -> None:
         reason = f"it is a secret. The driver goes on reading it from the Secret {name}"
         transfer.leave((*_TOKEN, "value"), reason)
         return
-    for key, default, option in (("name", "hcloud", "secret_name"), ("key", "token", "secret_key")):
-        if transfer.get((*existing, key)) == default:
-            transfer.settle((*existing, key))
-        else:
-            transfer.copy((*existing, key), option)
+    transfer.copy((*existing, "name"), "secret_name", default="hcloud")
+    transfer.copy((*existing, "key"), "secret_key", default="token")
 
 
 def _storage_classes(transfer: Transfer) -> None:
@@ -169,10 +163,7 @@ def _pods(transfer: Transfer, role: str) -> None:
     _resources(transfer, role)
     _environment(transfer, role)
     if role == "controller":
-        if transfer.get((role, "replicaCount")) == 1:
-            transfer.settle((role, "replicaCount"))
-        else:
-            transfer.copy((role, "replicaCount"), role, names["replicaCount"])
+        transfer.copy((role, "replicaCount"), role, names["replicaCount"], default=1)
         transfer.copy((role, "tolerations"), role, "tolerations")
         transfer.copy((role, "topologySpreadConstraints"), role, names["topologySpreadConstraints"])
 

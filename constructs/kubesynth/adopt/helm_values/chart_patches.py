@@ -76,10 +76,7 @@ class _Patcher:
             self._guard = [{"op": "test", "path": self.pointer(("name",)), "value": container}]
 
     def now(self, path: OptionPath) -> Any:
-        value: Any = self._transfer.object(self._kind)
-        for key in (*self._root, *path[:-1]):
-            value = value[key]
-        return value.get(path[-1])
+        return dig(self._transfer.object(self._kind), *self._root, *path)
 
     def copy(self, source: OptionPath, path: OptionPath) -> None:
         if (value := self._transfer.given(source)) is not None:

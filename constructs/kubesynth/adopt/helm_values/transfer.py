@@ -58,8 +58,13 @@ class Transfer:
     def is_left(self, source: OptionPath) -> bool:
         return source in self._reasons
 
-    def copy(self, source: OptionPath, *option: str) -> None:
-        if (value := self.given(source)) is not None:
+    def copy(self, source: OptionPath, *option: str, default: Any = None) -> None:
+        """A value that is the option's `default` needs no option."""
+        if (value := self.given(source)) is None:
+            return
+        if value == default:
+            self.settle(source)
+        else:
             self.carry([source], option, value)
 
     def carry(

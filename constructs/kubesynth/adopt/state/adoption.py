@@ -9,11 +9,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from kubesynth.adopt.state.config_text import config_text
 from kubesynth.adopt.state.pins import add_extra, pin_differences
+from kubesynth.adopt.state.project import config_text
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.release_values import carry_values
-from kubesynth.adopt.state.systems import agent, eks, gke, hetzner, log_storage
+from kubesynth.adopt.state.systems import eks, hetzner, releases, storage
 from kubesynth.adopt.state.takeover import Takeover, Unfit
 from kubesynth.config.project import load_project
 from kubesynth.core.file_names import CONFIG
@@ -27,8 +27,8 @@ from kubesynth.terraform.text import literal
 # How to know each system's central resource, and how to gather the rest from it.
 _SYSTEMS: list[tuple[Callable[[Deployed], bool], Callable[[State, Deployed], Takeover]]] = [
     (lambda old: old.type == "aws_eks_cluster", eks.take_eks),
-    (log_storage.is_log_table, log_storage.take_log_storage),
-    (gke.is_nfs_release, gke.take_gke),
+    (storage.is_log_table, storage.take_log_storage),
+    (storage.is_nfs_release, storage.take_gke),
     (hetzner.is_hetzner_driver, hetzner.take_hetzner),
 ]
 # Written even at their defaults, which a later release may move.
@@ -93,8 +93,8 @@ def _fit(takeover: Takeover, state: State) -> None:
             reason = f"Values that {option} refuses. Without this, the chart no longer gets them. "
             reason += "With it, kubesynth's own values no longer follow your options."
             takeover.override(address, "values", layers, reason)
-    if agent.AGENT_RELEASE in blocks:
-        agent.keep_where_the_state_is(takeover, state, blocks[agent.AGENT_RELEASE])
+    if releases.AGENT_RELEASE in blocks:
+        releases.keep_where_the_state_is(takeover, state, blocks[releases.AGENT_RELEASE])
         state.take(takeover.taken)
     _compare(takeover, blocks)
     _synthesize(takeover, with_overrides=True)

@@ -5,16 +5,14 @@ A difference that no record calls harmless is pinned, so a new default never sli
 
 import json
 from collections.abc import Mapping
-from functools import reduce
-from operator import getitem
 from typing import Any
 
-from kubesynth.adopt.state.expressions import as_argument, evaluate
 from kubesynth.adopt.state.reading import Deployed
-from kubesynth.adopt.state.takeover import Explained, Takeover
+from kubesynth.adopt.state.takeover import Explained, Takeover, as_argument, evaluate
 from kubesynth.changes.record import Record
 from kubesynth.changes.records import record_of
 from kubesynth.core.secrets import is_secret, secrets_in
+from kubesynth.core.trees import dig
 from kubesynth.terraform.blocks import COMMENT, Block
 from kubesynth.terraform.text import literal
 
@@ -123,7 +121,6 @@ def _without_defaults(attributes: Block, record: Record) -> Block:
 def _one_block(value: Any) -> Block | None:
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
-        return value if isinstance(value, dict) else None
     return value if isinstance(value, dict) else None
 
 
@@ -191,8 +188,8 @@ def _argument(takeover: Takeover, old: Deployed, name: str, value: Any) -> Any:
             value = json.dumps(json.loads(value), ensure_ascii=False)
     argument = as_argument(value, name, old, takeover)
     for found in secrets_in(value) if isinstance(value, list | Mapping) else ():
-        holder = reduce(getitem, map(_as_written, found.path[:-1]), argument)
-        secret = str(reduce(getitem, found.path, value))
+        holder = dig(argument, *map(_as_written, found.path[:-1]))
+        secret = str(dig(value, *found.path))
         holder[_as_written(found.path[-1])] = variable(secret, name, *found.path)
     return argument
 

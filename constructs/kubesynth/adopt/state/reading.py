@@ -43,6 +43,10 @@ class Deployed:
     def address(self) -> str:
         return instance_address(".".join([*self.modules, self.type, self.name]), self.key)
 
+    @property
+    def region_and_account(self) -> list[str]:
+        return list(self["arn"].split(":")[3:5])
+
     def is_sensitive(self, attribute: str) -> bool:
         """Whether Terraform hides the attribute, or a part of it."""
         paths = self.instance.get("sensitive_attributes") or []

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from kubesynth.adopt.state.expressions import evaluate
-from kubesynth.adopt.state.likely_secrets import likely_secrets
 from kubesynth.adopt.state.reading import Deployed, State
-from kubesynth.adopt.state.takeover import Takeover
-from kubesynth.catalog.env0 import STATE_KEY_VALUE, TOKEN_VALUE
+from kubesynth.adopt.state.takeover import Takeover, evaluate
+from kubesynth.catalog.env0 import SECRETS, STATE_KEY_VALUE, TOKEN_VALUE
 from kubesynth.core.reading import limits
 from kubesynth.core.reading.documents import read_documents
+from kubesynth.core.secrets import is_secret, is_secret_name, secrets_in
 from kubesynth.core.trees import leaves, merged
 from kubesynth.errors import InputError, OptionPath
 from kubesynth.terraform.blocks import Block
@@ -27,6 +26,7 @@ _MOST_VALUES = 100_000
 # Helm's own limit on an index.
 _MOST_ITEMS = 65_536
 _STEP = re.compile(r"\[(\d{1,18})\d*\]|((?:\\.|[^.\[\\])+)")
+_SHORTEST_SECRET = 8
 
 
 def chart_of(release: Deployed) -> str:
@@ -117,7 +117,7 @@ def sensitive_value(name: str, reference: str) -> dict[str, str]:
 
 def _secret_paths(own: Values, release: Deployed, state: State) -> Iterator[OptionPath]:
     marked = [_path(item["name"]) for item in release["set_sensitive"] or []]
-    guessed = [path for path in likely_secrets(own, state) if path not in marked]
+    guessed = [path for path in _likely_secrets(own, state) if path not in marked]
     # Terraform marks the whole argument, so if no secret shows in it, any of its text may be one.
     if not guessed and _is_marked(release):
         guessed = [path for path, value in leaves(own) if isinstance(value, str)]
@@ -195,3 +195,30 @@ def _take(holder: Any, path: OptionPath) -> Any:
     elif not rest or not holder[key]:
         del holder[key]
     return value
+
+
+def _likely_secrets(values: dict[str, Any], state: State) -> Iterator[OptionPath]:
+    known, everything = set(_secrets_in(state)), dict(leaves(values))
+    yield from (found.path for found in secrets_in(values))
+    for path, value in everything.items():
+        if type(value) not in (str, int) or str(value).lower() in ("", "true", "false"):
+            continue
+        name = str(everything.get((*path[:-1], "name")) if path[-1] == "value" else path[-1])
+        # A needless variable costs less than a leak. These names hold a value, never a reference.
+        is_named = (name.isupper() or name.endswith("Encoded")) and is_secret_name(name)
+        is_listed = isinstance(path[-1], int) and is_secret(value, str(path[-2]).removesuffix("s"))
+        if (
+            is_named
+            or is_listed
+            or path[0] in SECRETS
+            or any(secret in str(value) for secret in known)
+        ):
+            yield path
+
+
+def _secrets_in(state: State) -> Iterator[str]:
+    for deployed in (*state.managed, *state.data):
+        for name, value in deployed.attributes.items():
+            is_marked = name == "secret" or deployed.is_sensitive(name)
+            if is_marked and isinstance(value, str) and len(value) >= _SHORTEST_SECRET:
+                yield value

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from kubesynth.adopt.state.new_state import state_file_name
+from kubesynth.adopt.state.project import state_file_name
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.takeover import Takeover
 from kubesynth.core.file_names import CONFIG

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from kubesynth.adopt.tfvars.reading import read_tfvars
+from kubesynth.adopt.hcl import read_tfvars
 from kubesynth.catalog.hcloud import Change, release_for
 from kubesynth.config.components import AWS_AGENT, GCP_NFS, HCLOUD_CSI, LOG_STORAGE, Component
 from kubesynth.config.document import Findings, Placed

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from kubesynth.changes.comparison import Comparison, KubernetesObject
-from kubesynth.changes.documents import Identity, type_of
+from kubesynth.changes.documents import Identity, import_id, type_of
 from kubesynth.changes.records.others import KINDS
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.trees import at
 from kubesynth.output.files import MANIFEST_DIR
 
 _DELIVERED = ("kubernetes_", "terraform_data.")
@@ -156,10 +155,8 @@ def _by_place(objects: Iterable[KubernetesObject]) -> Iterator[tuple[str, list[K
 
 
 def import_command(found: KubernetesObject) -> str:
-    kind, namespace, name = found.identity
+    _, namespace, name = found.identity
     id = f"{namespace}/{name}".removeprefix("/")
     if type_of(str(found.address)) == "kubernetes_manifest":
-        fields = {"apiVersion": at(found.new, "apiVersion"), "kind": kind}
-        fields |= {"namespace": namespace, "name": name}
-        id = ",".join(f"{key}={value}" for key, value in fields.items() if value)
+        id = import_id(found.new)
     return shlex.join(["terraform", "import", str(found.address), id])

@@ -1,17 +1,19 @@
 """The aws module: an EKS cluster, and all that hangs on it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from kubesynth.adopt.state.reading import Deployed, State
-from kubesynth.adopt.state.systems.access import take_access
-from kubesynth.adopt.state.systems.add_ons import take_add_ons
-from kubesynth.adopt.state.systems.agent import take_agent
-from kubesynth.adopt.state.systems.efs import take_efs
 from kubesynth.adopt.state.systems.network import take_network
 from kubesynth.adopt.state.systems.nodes import keep_security_groups, take_nodes
+from kubesynth.adopt.state.systems.releases import take_add_ons, take_agent
 from kubesynth.adopt.state.systems.roles import take_role
-from kubesynth.adopt.state.takeover import Takeover, Unfit
+from kubesynth.adopt.state.systems.storage import take_efs
+from kubesynth.adopt.state.takeover import Takeover, Unfit, unused_name
+from kubesynth.aws.account_options import account_in
+from kubesynth.catalog.eks import ADMIN_POLICY
 from kubesynth.config.components import AWS_AGENT
+from kubesynth.terraform.blocks import terraform_name
 
 # Resources of the modules that stand for nothing in the cloud.
 _BOOKKEEPING = {
@@ -21,6 +23,7 @@ _BOOKKEEPING = {
     "random_id": ("rule_change_forces_new_security_group",),
     "time_sleep": ("this",),
 }
+_CREATOR = "cluster_creator"
 
 
 def take_eks(state: State, cluster: Deployed) -> Takeover:
@@ -37,7 +40,7 @@ def take_eks(state: State, cluster: Deployed) -> Takeover:
     subnets = take_network(takeover, state, cluster)
     rules = keep_security_groups(takeover, state, cluster, cluster["vpc_config.security_group_ids"])
     take_nodes(takeover, state, cluster, rules)
-    take_access(takeover, state, cluster)
+    _take_access(takeover, state, cluster)
     take_efs(takeover, state, cluster, subnets)
     take_add_ons(takeover, state, cluster, oidc_provider)
     take_agent(takeover, state, cluster)
@@ -48,7 +51,7 @@ def take_eks(state: State, cluster: Deployed) -> Takeover:
 
 
 def _take_control_plane(takeover: Takeover, state: State, cluster: Deployed) -> None:
-    region, account = cluster["arn"].split(":")[3:5]
+    region, account = cluster.region_and_account
     takeover.options |= {
         "cluster_name": cluster["name"],
         "kubernetes_version": cluster["version"],
@@ -81,3 +84,54 @@ def _bookkeeping(state: State, takeover: Takeover) -> Iterator[Deployed]:
             own = max(map(old.closeness, takeover.moves))
             if own > max(map(old.closeness, others), default=0):
                 yield old
+
+
+def _take_access(takeover: Takeover, state: State, cluster: Deployed) -> None:
+    entries: dict[str, dict[str, Any]] = {}
+    has_creator = False
+    for entry in state.beside(cluster, "aws_eks_access_entry", cluster_name=cluster["name"]):
+        policies = state.beside(
+            cluster,
+            "aws_eks_access_policy_association",
+            cluster_name=cluster["name"],
+            principal_arn=entry["principal_arn"],
+        )
+        names = [policy["policy_arn"].rpartition("/")[2] for policy in policies]
+        if entry.key == _CREATOR and names == [ADMIN_POLICY]:
+            takeover.move(entry, "eks_creator")
+            takeover.move(policies[0], "eks_creator")
+            has_creator = True
+            continue
+        key = unused_name(_key(entry), set(entries))
+        takeover.move(entry, f"eks_access_{key}")
+        entries[key] = _entry(entry)
+        for policy in policies:
+            granted = entries[key].setdefault("policy_associations", {})
+            name = unused_name(_key(policy).removeprefix(f"{_key(entry)}_"), set(granted))
+            takeover.move(policy, f"eks_access_{key}_{name}")
+            scope = {part: policy[f"access_scope.{part}"] for part in ("type", "namespaces")}
+            granted[name] = {
+                "policy_arn": policy["policy_arn"],
+                "access_scope": {part: value for part, value in scope.items() if value},
+            }
+    takeover.options["enable_cluster_creator_admin_permissions"] = has_creator
+    takeover.options["cluster_access_entries"] = entries
+    accounts = {account_in(entry["principal_arn"]) for entry in entries.values()}
+    others = accounts - {account_in(cluster["arn"])}
+    takeover.options["other_account_ids"] = sorted(filter(None, others))
+
+
+def _key(old: Deployed) -> str:
+    return terraform_name(old.key if isinstance(old.key, str) else old.name)
+
+
+def _entry(entry: Deployed) -> dict[str, Any]:
+    options = {"principal_arn": entry["principal_arn"], "tags": entry["tags"]}
+    if entry["type"] not in ("STANDARD", None):
+        options["type"] = entry["type"]
+    else:
+        options["kubernetes_groups"] = entry["kubernetes_groups"]
+        # EKS makes up a name from the ARN when none is given.
+        if not str(entry["user_name"]).startswith("arn:"):
+            options["user_name"] = entry["user_name"]
+    return {name: value for name, value in options.items() if value}

@@ -6,6 +6,7 @@ from typing import Any
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.takeover import Explained, Takeover, Unfit
 from kubesynth.catalog.hcloud import DRIVER_NAME, Change, release_named
+from kubesynth.changes.documents import import_id
 from kubesynth.config.components import HCLOUD_CSI
 from kubesynth.core.trees import leaves
 from kubesynth.hcloud.storage_class_options import DEFAULT_CLASS
@@ -74,11 +75,9 @@ def import_objects(takeover: Takeover, state: State, blocks: dict[str, Block]) -
         manifest = block.get("manifest", {})
         metadata = manifest.get("metadata", {})
         if old := manifest and _named(objects, manifest["kind"].lower(), metadata["name"]):
-            words = {key: manifest[key] for key in ("apiVersion", "kind")}
-            words |= {key: metadata[key] for key in ("namespace", "name") if key in metadata}
-            id = ",".join(f"{key}={value}" for key, value in words.items())
             name = terraform_name(address.partition(f".{_PART}_")[2])
-            takeover.extras[f"import.{name}"] = Explained({"to": address, "id": id}, _IMPORT)
+            instruction = {"to": address, "id": import_id(manifest)}
+            takeover.extras[f"import.{name}"] = Explained(instruction, _IMPORT)
             takeover.imported[old] = address
     state.take(takeover.imported)
 
@@ -94,10 +93,8 @@ def _named(objects: list[Deployed], kind: str, name: str) -> Deployed | None:
 
 
 def _take_token(takeover: Takeover, objects: list[Deployed], controller: Deployed) -> None:
-    found = [
-        (path, value) for path, value in leaves(controller["spec"]) if "secret_key_ref" in path
-    ]
-    reference = {path[-1]: value for path, value in found}
+    found = leaves(controller["spec"])
+    reference = {path[-1]: value for path, value in found if "secret_key_ref" in path}
     takeover.options |= {"secret_name": reference["name"], "secret_key": reference["key"]}
     secret = _named(objects, "secret", reference["name"])
     # With other keys in it, kubesynth's Secret would drop them.

@@ -23,11 +23,10 @@ _IN_USE = (
 
 def take_nodes(takeover: Takeover, state: State, cluster: Deployed, rules: list[str]) -> None:
     """`rules` are those of the control plane's security groups."""
-    region_and_account = cluster["arn"].split(":")[3:5]
     groups = [
         (group, template, role)
         for group in state.all("aws_eks_node_group", cluster_name=cluster["name"])
-        if group["arn"].split(":")[3:5] == region_and_account
+        if group.region_and_account == cluster.region_and_account
         and group.closeness(cluster) == len(cluster.modules)
         for template in state.all("aws_launch_template", id=group["launch_template.id"])
         for role in state.all("aws_iam_role", arn=group["node_role_arn"])
@@ -51,9 +50,8 @@ def take_nodes(takeover: Takeover, state: State, cluster: Deployed, rules: list[
         if index == 0:
             takeover.options |= sizes
         if nested := {**sizes, **marks} if index else marks:
-            takeover.options.setdefault("node_groups", {})[own_name if index else DEPLOYMENT] = (
-                nested
-            )
+            options = takeover.options.setdefault("node_groups", {})
+            options[own_name if index else DEPLOYMENT] = nested
 
 
 def keep_security_groups(

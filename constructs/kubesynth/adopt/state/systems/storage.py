@@ -1,10 +1,16 @@
-"""The file system that holds the environments' state, and its StorageClass."""
+"""Where the modules keep the environments' state and logs: EFS, NFS on GKE, and DynamoDB."""
 
-from kubesynth.adopt.state.expressions import as_argument
+import json
+
 from kubesynth.adopt.state.reading import Deployed, State
+from kubesynth.adopt.state.release_values import chart_of
 from kubesynth.adopt.state.systems.roles import keep_rules
-from kubesynth.adopt.state.takeover import Takeover
+from kubesynth.adopt.state.takeover import Takeover, Unfit, as_argument
+from kubesynth.catalog import env0
+from kubesynth.catalog.charts import NFS_PROVISIONER
 from kubesynth.catalog.env0 import STORAGE_CLASS
+from kubesynth.config.components import GCP_NFS, LOG_STORAGE
+from kubesynth.core.trees import leaves
 
 _ADMITS_THE_NODES = (
     "Admits today's nodes to EFS, as the module did. Without it their mounts hang, until the "
@@ -69,3 +75,54 @@ def _take_group(takeover: Takeover, state: State, group: Deployed) -> None:
     if rules := keep_rules(takeover, state, group, "efs", _ADMITS_THE_NODES):
         reason = "Makes a destroy keep EFS in reach until nothing mounts it. Delete it with them."
         takeover.override("aws_efs_mount_target.efs", "depends_on", rules, reason)
+
+
+def is_nfs_release(old: Deployed) -> bool:
+    return old.type == "helm_release" and chart_of(old) == NFS_PROVISIONER.name
+
+
+def take_gke(state: State, release: Deployed) -> Takeover:
+    clusters = [old for old in state.data if old.type == "google_container_cluster"]
+    beside = [cluster for cluster in clusters if cluster.modules == release.modules]
+    if len(beside) != 1:
+        raise Unfit("nothing in the state tells which GKE cluster it is on")
+    [cluster] = beside
+    takeover = Takeover(GCP_NFS, cluster["name"])
+    # The data source has a project only if the module gave one, but its id always names it.
+    steps = str(cluster["id"]).split("/")
+    takeover.options = {
+        "cluster_name": cluster["name"],
+        "cluster_location": cluster["location"],
+        "project": cluster["project"] or (steps[1] if steps[0] == "projects" else None),
+    }
+    takeover.take_release(release, "nfs")
+    return takeover
+
+
+def is_log_table(old: Deployed) -> bool:
+    is_table = old.type == "aws_dynamodb_table"
+    return is_table and str(old["name"]).startswith(env0.DEPLOYMENT_LOGS.name_prefix)
+
+
+def take_log_storage(state: State, table: Deployed) -> Takeover:
+    agent_key = table["name"].removeprefix(env0.DEPLOYMENT_LOGS.name_prefix)
+    region, account = table.region_and_account
+    reader, writer = (
+        next((r for r in state.all("aws_iam_role", name=name) if f":{account}:" in r["arn"]), None)
+        for name in (env0.LOG_READER_ROLE, env0.LOG_WRITER_ROLE)
+    )
+    if not (reader and writer):
+        raise Unfit("the state lacks its two roles, and so the external id")
+    trust = leaves(json.loads(writer["assume_role_policy"]))
+    external_id = next((value for path, value in trust if "sts:ExternalId" in path), None)
+    # A cluster of its own: beside an agent it would set the pool's logs, which is a change.
+    takeover = Takeover(LOG_STORAGE, "env0")
+    takeover.options = {"region": region, "agent_key": agent_key, "external_id": external_id}
+    takeover.move(table, "logs_deployments")
+    name = f"{env0.REMOTE_RUN_LOGS.name_prefix}{agent_key}"
+    takeover.move(state.first("aws_dynamodb_table", name=name), "logs_remote_runs")
+    takeover.move(reader, "logs_reader")
+    takeover.move(writer, "logs_writer")
+    takeover.keep_default_tags(table)
+    takeover.notes.append("The roles keep the module's inline policies, beside kubesynth's own.")
+    return takeover

@@ -1,19 +1,18 @@
 """Reads a `.tfvars` or `.tfvars.json` file into placed values, as Terraform reads it."""
 
+import operator
 import re
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from decimal import Decimal
+from decimal import Decimal, DecimalException
+from typing import Any
 
 import hcl2
 from lark import Token, Tree, UnexpectedInput
 
-from kubesynth.adopt.tfvars import literals
-from kubesynth.adopt.tfvars.literals import NotFixed, Scalar, as_text
-from kubesynth.adopt.tfvars.masking import Unclosed, masked
 from kubesynth.config.document import Findings, Placed, place_yaml
 from kubesynth.core.reading import limits
 from kubesynth.core.text_files import read_text
@@ -22,6 +21,28 @@ from kubesynth.errors import InputError, OptionPath
 _NUMBER = re.compile(r"-?[0-9][0-9.eE+-]*")
 _WORDS = {"true": True, "false": False, "null": None}
 _BAD_ESCAPE = r"a string has an escape that HCL lacks; write \\ for a backslash"
+Scalar = str | Decimal | bool | None
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\$(\$\{)|%(%\{)")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
+_TEMPLATE = re.compile(r"(?<!\$)\$\{|(?<!%)%\{")
+_LARGEST_EXPONENT = 100
+_OPERATORS: dict[str, tuple[type, Callable[[Any, Any], Scalar]]] = {
+    "+": (Decimal, operator.add),
+    "-": (Decimal, operator.sub),
+    "*": (Decimal, operator.mul),
+    "/": (Decimal, operator.truediv),
+    "%": (Decimal, operator.mod),
+    "<": (Decimal, operator.lt),
+    "<=": (Decimal, operator.le),
+    ">": (Decimal, operator.gt),
+    ">=": (Decimal, operator.ge),
+    "&&": (bool, operator.and_),
+    "||": (bool, operator.or_),
+    "==": (object, lambda a, b: type(a) is type(b) and a == b),
+    "!=": (object, lambda a, b: type(a) is not type(b) or a != b),
+}
+_IN_CODE = re.compile(r'["(\[{}\])\n]|#|//|/\*|<<-?([^\s"<]+)\n|[^\x00-\x7f]')
+_IN_STRING = re.compile(r'\\.|\$\$\{|%%\{|[$%]\{|["\n]')
 
 
 def read_tfvars(findings: Findings) -> tuple[Placed, list[Placed]]:
@@ -46,7 +67,7 @@ def _normalized(placed: Placed) -> Placed:
         value = unicodedata.normalize("NFC", value)
     elif value and _NUMBER.fullmatch(value) and not _is_version(placed.path):
         with suppress(NotFixed):
-            value = as_text(literals.number(value))
+            value = _as_text(_number(value))
     return replace(placed, value=value)
 
 
@@ -86,10 +107,12 @@ class _Reader:
 
     def _parse(self) -> Tree[Token]:
         try:
-            return hcl2.parses_to_tree(masked(self._text))
+            return hcl2.parses_to_tree(_masked(self._text))
         except Unclosed as error:
-            message = f"is not HCL: a {error.what} is never closed; close it"
-            raise self._refusal(message, error.position) from None
+            what, position = error.args
+            raise self._refusal(
+                f"is not HCL: a {what} is never closed; close it", position
+            ) from None
         except UnexpectedInput as error:
             # The parser's own wording quotes the line, which may hold a token.
             position = min(error.pos_in_stream or 0, len(self._text.rstrip()))
@@ -112,7 +135,7 @@ class _Reader:
         value = self._scalar(tree)
         if isinstance(value, Decimal):
             return Placed(str(value), path, line, bare=True)
-        text = None if value is None else as_text(value)
+        text = None if value is None else _as_text(value)
         return Placed(text, path, line, bare=not isinstance(value, str))
 
     def _entries(self, tree: Tree[Token], path: OptionPath) -> dict[str, Placed]:
@@ -121,7 +144,7 @@ class _Reader:
             key, value = _branches(element)
             word = self._chosen(next(_branches(key)))
             is_word = word.data in ("identifier", "keyword", "literal_value")
-            name = self._source(word) if is_word else as_text(self._scalar(word))
+            name = self._source(word) if is_word else _as_text(self._scalar(word))
             placed = self._place(value, (*path, name), self._line(element.meta.start_pos))
             if first := entries.get(name):
                 message = f"is given twice; as for Terraform, this replaces line {first.line}"
@@ -143,30 +166,31 @@ class _Reader:
         source = self._source(tree)
         match tree.data, list(_branches(tree)):
             case "int_lit" | "float_lit", _:
-                return literals.number(source)
+                return _number(source)
             case "literal_value", _:
                 return _WORDS[source]
             case "string", _ if source.startswith("<<"):
-                return literals.heredoc(source)
+                return _heredoc(source)
             case "string", parts:
                 return "".join(map(self._string_part, parts))
             case "unary_op", [operand] if source.startswith("-"):
-                return literals.operate(Decimal(0), "-", self._scalar(operand))
+                return _operate(Decimal(0), "-", self._scalar(operand))
             case "unary_op", [operand]:
-                return not literals.operate(True, "&&", self._scalar(operand))
+                return not _operate(True, "&&", self._scalar(operand))
             case "binary_op", [left, term]:
                 symbol, right = _branches(term)
-                operator = self._source(symbol).strip()
-                return literals.operate(self._scalar(left), operator, self._scalar(right))
+                return _operate(
+                    self._scalar(left), self._source(symbol).strip(), self._scalar(right)
+                )
         raise NotFixed
 
     def _string_part(self, part: Tree[Token]) -> str:
         for inner in _branches(part):
             if inner.data != "interpolation":
                 raise NotFixed
-            return as_text(self._scalar(next(_branches(inner))))
+            return _as_text(self._scalar(next(_branches(inner))))
         try:
-            return literals.unescaped(self._source(part))
+            return _unescaped(self._source(part))
         except ValueError:
             raise self._refusal(_BAD_ESCAPE, part.meta.start_pos) from None
 
@@ -182,3 +206,114 @@ class _Reader:
 
 def _branches(tree: Tree[Token]) -> Iterator[Tree[Token]]:
     return (c for c in tree.children if isinstance(c, Tree) and c.data != "new_line_or_comment")
+
+
+class NotFixed(Exception):
+    """A value that only Terraform can work out."""
+
+
+def _unescaped(source: str) -> str:
+    """Raises ValueError for an escape that Terraform refuses."""
+
+    def meaning(match: re.Match[str]) -> str:
+        if (escape := match[1]) is None:
+            return match[2] or match[3]
+        if escape in _ESCAPED:
+            return _ESCAPED[escape]
+        character = chr(min(int(escape[1:], 16), 2**21))
+        return character.encode().decode()  # Half of a surrogate pair fails here.
+
+    return _ESCAPE.sub(meaning, source)
+
+
+def _heredoc(source: str) -> str:
+    opening, *lines, _ = source.split("\n")
+    if opening.startswith("<<-"):
+        indent = min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
+        lines = [line[indent:] if line.strip() else line for line in lines]
+    text = "".join(f"{line}\n" for line in lines)
+    if _TEMPLATE.search(text):
+        raise NotFixed
+    return text.replace("$${", "${").replace("%%{", "%{")
+
+
+def _number(source: str) -> Decimal:
+    try:
+        return Decimal(source)
+    except DecimalException:
+        raise NotFixed from None
+
+
+def _operate(left: Scalar, symbol: str, right: Scalar) -> Scalar:
+    kind, function = _OPERATORS[symbol]
+    if not (isinstance(left, kind) and isinstance(right, kind)):
+        raise NotFixed
+    try:
+        return function(left, right)
+    except DecimalException:
+        raise NotFixed from None
+
+
+def _as_text(value: Scalar) -> str:
+    """As Terraform's `tostring`, for which 1.50 is "1.5"."""
+    if isinstance(value, Decimal):
+        if abs(value.adjusted()) > _LARGEST_EXPONENT:
+            raise NotFixed
+        return f"{value:f}".rstrip("0").rstrip(".") if "." in f"{value:f}" else f"{value:f}"
+    if value is None:
+        raise NotFixed
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+class Unclosed(Exception):
+    """Says what is never closed, and its position."""
+
+
+def _masked(text: str) -> str:
+    """Hides from python-hcl2 what its grammar gets wrong, and keeps every position.
+
+    Comments become spaces, a heredoc becomes a string, and a letter outside ASCII becomes `x`. The
+    parser then finds the structure, and values are read from `text`, which ends with a newline.
+    """
+    result = list(text)
+    opened = ["{"]
+    position = 0
+    while token := (_IN_STRING if opened[-1] == '"' else _IN_CODE).search(text, position):
+        mask = _in_string(token, opened) if opened[-1] == '"' else _in_code(token, opened)
+        position = token.start() + len(mask)
+        result[token.start() : position] = mask
+    return "".join(result)
+
+
+def _in_string(token: re.Match[str], opened: list[str]) -> str:
+    if token[0] == "\n":
+        raise Unclosed("string", token.start())
+    if token[0] == '"':
+        opened.pop()
+    elif token[0] in ("${", "%{"):
+        opened.append("(")
+    else:
+        return "x" * len(token[0])
+    return token[0]
+
+
+def _in_code(token: re.Match[str], opened: list[str]) -> str:
+    text, start, found = token.string, token.start(), token[0]
+    if found in ("#", "//"):
+        return " " * (text.index("\n", start) - start)
+    if found == "/*":
+        if (end := text.find("*/", token.end())) < 0:
+            raise Unclosed("comment", start)
+        return " " * (end + 2 - start)
+    if token[1]:
+        closing = re.compile(rf"^[^\S\n]*{re.escape(token[1])}[^\S\n]*$", re.MULTILINE)
+        if not (last_line := closing.search(text, token.end())):
+            raise Unclosed("heredoc", start)
+        return '"' + "x" * (last_line.end() - start - 2) + '"'
+    if found == "\n":
+        return "\n" if opened[-1] == "{" else " "
+    if found in '"([{':
+        opened.append(found)
+    elif found in ")]}" and len(opened) > 1:
+        opened.pop()
+    return "x" if f"a{found}".isidentifier() else found
