@@ -1,7 +1,7 @@
 """What an add-on says of itself, as plain data that needs no Node.js."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from importlib import import_module
@@ -113,6 +113,18 @@ def _danger(fields: Any) -> Danger:
 
 
 @dataclass(frozen=True)
+class Adoption:
+    """How a running release becomes an add-on of the agent's stack."""
+
+    # The release's name in the stack, and the start of `_chart_version` and `_helm_values`.
+    name: str
+    # Takes the release's version and values, and gives the options that keep it as it runs.
+    options: Callable[[str, Mapping[str, Any]], dict[str, Any]]
+    # Where the same chart used to be published.
+    former_repository: str = ""
+
+
+@dataclass(frozen=True)
 class ChartRecord:
     """All that is known of one chart. Paths are dotted, and were read from its templates."""
 
@@ -130,6 +142,8 @@ class ChartRecord:
     oldest: tuple[int, ...] = ()
     # It starts nodes that are in no node group.
     starts_nodes: bool = False
+    # Set if `adopt` takes over a release of it wherever a cluster has one.
+    adoption: Adoption | None = None
 
 
 @dataclass(frozen=True)

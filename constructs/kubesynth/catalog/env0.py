@@ -98,3 +98,19 @@ KINDS: Final[dict[str, str | None]] = {
     **dict.fromkeys(_SWITCHES, "true or false"),
     **dict.fromkeys(_UNTYPED),
 }
+
+# The inputs of env zero's aws module that are options too.
+AWS_MODULE_INPUTS: Final = (
+    *("azs", "cidr", "private_subnets_cidr_blocks", "public_subnets_cidr_blocks"),
+    *("min_capacity", "max_capacity", "instance_types", "capacity_type"),
+    *("coredns_version", "kube_proxy_version", "vpc_cni_version"),
+    *("cluster_autoscaler_chart_version", "cluster_access_entries"),
+    *("create_efs_storage", "reclaim_policy", "enable_calico"),
+)
+# Those that are not, each with the reason or the way to go.
+UNMATCHED_AWS_INPUTS: Final = {
+    "calico_docker_hub_credentials": "Calico's images come from quay.io, which needs none",
+    "instance_type": "list it under instance_types",
+    "map_roles": "give those roles cluster_access_entries",
+    "aws_auth_roles": "give those roles cluster_access_entries",
+}

@@ -38,4 +38,5 @@ def chart_rules(forecast: Forecast, old_address: str) -> DiffRules:
     ):
         with suppress(ValueError):
             return DiffRules.from_comment(comment or "")
-    return chart_records().get(chart_name(forecast.old.resources[old_address]), DiffRules())
+    record = chart_records().get(chart_name(forecast.old.resources[old_address]))
+    return record.diff_rules if record else DiffRules()

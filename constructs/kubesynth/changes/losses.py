@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from kubesynth.addons.spec import Danger
+from kubesynth.addons.spec import HARMLESS, Danger
 from kubesynth.changes.charts import chart_rules
 from kubesynth.changes.documents import Identity, manifest_of, type_of
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.instances import loses_instances
-from kubesynth.changes.record import HARMLESS
 from kubesynth.changes.records import record_of
 from kubesynth.changes.records.others import KINDS
 from kubesynth.changes.risk import Risk

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Final
+from typing import Any
 
 from kubesynth.addons.spec import Danger
 from kubesynth.changes.trees import at
 
-HARMLESS: Final = Danger("", "")
 _UNKNOWN = Danger(
     "kubesynth has no record of this type, so it can't tell what that costs",
     "Read `terraform plan` before you apply.",

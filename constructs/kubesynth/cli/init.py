@@ -10,7 +10,7 @@ from kubesynth.core.file_names import APP, CONFIG
 from kubesynth.errors import InputError, warn
 
 if TYPE_CHECKING:
-    from kubesynth.adopt.tfvars.migration import Migration
+    from kubesynth.adopt.migration import Migration
 
 
 def init(
@@ -54,7 +54,8 @@ def init(
         print(f"created {write_workflow(folder, existing[0])}")
         return
     with signals_held():  # Once the project is there, the rest must follow.
-        created = write_project(folder, project_files(python, migration))
+        source = migration.source(python) if migration else ""
+        created = write_project(folder, project_files(python, source))
         if imported := from_tfvars or from_helm_values:
             keep_input_out_of_git(imported, folder)
         if from_helm_values:
@@ -83,7 +84,7 @@ def _migration(tfvars: Path | None, helm_values: Path | None) -> "Migration | No
 
         return migrate_helm_values(helm_values)
     if tfvars:
-        from kubesynth.adopt.tfvars.migration import migrate
+        from kubesynth.adopt.tfvars import migrate
 
         return migrate(tfvars)
     return None

@@ -2,10 +2,8 @@
 
 import json
 import os
-import textwrap
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import yaml
 
@@ -23,9 +21,6 @@ from kubesynth.output.replacing import (
     remove_leftovers,
     signals_held,
 )
-
-if TYPE_CHECKING:
-    from kubesynth.adopt.tfvars.migration import Migration
 
 _SCHEMA = "kubesynth.schema.json"
 
@@ -76,13 +71,12 @@ project.synth()
 IGNORED = (*terraform_patterns(TERRAFORM_DIR), "*.tfvars", "*.tfvars.json")
 
 
-def project_files(python: bool, migration: "Migration | None") -> dict[str, str]:
-    """Each file's text by its name, with the app or config file first."""
+def project_files(python: bool, source: str = "") -> dict[str, str]:
+    """Each file's text by its name, with the app or config file first, which `source` may give."""
     if python:
-        files = {APP: _migrated_app(migration) if migration else _APP_TEXT}
+        files = {APP: source or _APP_TEXT}
     else:
-        text = _migrated_config(migration) if migration else _CONFIG_TEXT
-        files = {CONFIG: _EDITOR_LINE + text, _SCHEMA: schema_text()}
+        files = {CONFIG: _EDITOR_LINE + (source or _CONFIG_TEXT), _SCHEMA: schema_text()}
     # Not `python app.py`, which may be a Python without kubesynth.
     command = f"kubesynth synth {APP if python else CONFIG}"
     cdktf = {
@@ -155,49 +149,3 @@ def _say_what_is_kept(path: Path, source: str) -> None:
         warn(
             f"{path} exists and is kept; to use it here, set its app to `kubesynth synth {source}`"
         )
-
-
-def _notes(migration: "Migration") -> str:
-    left_out = ", ".join(map(ascii, migration.left_out))
-    notes = [*migration.advice, *([f"Not carried over: {left_out}."] if left_out else [])]
-    comments = [textwrap.fill(n, 100, initial_indent="# ", subsequent_indent="# ") for n in notes]
-    return "\n#\n".join(comments) + "\n\n"
-
-
-class _Dumper(yaml.SafeDumper):
-    """Quotes text that another YAML version takes for a number, such as `09` or `1e3`."""
-
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        style = '"' if data[:1].isdigit() or not data.isprintable() else None
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)
-
-
-def _migrated_config(migration: "Migration") -> str:
-    cluster = {component.key: options for component, options in migration.options.items()}
-    config = {"clusters": {migration.cluster: cluster}}
-    return _notes(migration) + yaml.dump(config, None, _Dumper, sort_keys=False, allow_unicode=True)
-
-
-def _migrated_app(migration: "Migration") -> str:
-    name = migration.cluster
-    imports = sorted(["Project", *(component.construct for component in migration.options)])
-    lines = [f"from kubesynth import {', '.join(imports)}", "", "project = Project()"]
-    for component, options in migration.options.items():
-        if component.is_chart:
-            arguments = [f"project.cluster({name!r})", repr(component.id)]
-        else:
-            arguments = ["project.terraform", repr(component.stack_name(name))]
-        if "cluster_name" in component.model.model_fields:
-            arguments.append(f"cluster_name={name!r}")
-        links = [link for link in component.links if link.option and link.to in migration.options]
-        arguments += [f"{link.option}={link.to.key}" for link in links]
-        arguments += [f"{key}={value!r}" for key, value in options.items()]
-        lines += [
-            f"{component.key} = {component.construct}(",
-            *(f"    {a}," for a in arguments),
-            ")",
-        ]
-    return _notes(migration) + "\n".join([*lines, "project.synth()", ""])

@@ -429,7 +429,7 @@ from kubesynth.config.starter import project_files, write_project
 
 folder, event = pathlib.Path(sys.argv[1]), int(sys.argv[2])
 
-files = project_files(False, None)
+files = project_files(False)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def write(folder):
@@ -464,7 +464,7 @@ def test_a_run_that_stops_at_any_step_leaves_no_half_project(tmp_path, event):
     whole = files_under(tmp_path / "whole")
     last = max(int(path.name) for path in tmp_path.glob("[0-9]*"))
     assert last > 2 * len(whole)
-    files = project_files(False, None)
+    files = project_files(False)
 
     for step in range(1, last):
         folder = tmp_path / str(step) / "new"

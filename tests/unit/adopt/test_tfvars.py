@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from kubesynth import InputError
 from kubesynth.adopt.hcl import read_tfvars
-from kubesynth.adopt.tfvars.migration import migrate
+from kubesynth.adopt.tfvars import migrate
 from kubesynth.cli.init import init
 from kubesynth.cli.source import render_source
 from kubesynth.config.document import Findings

@@ -3,8 +3,8 @@
 import pytest
 
 from kubesynth import AddOn, AwsAgentStack, Danger, DiffRules, HelmRelease
+from kubesynth.addons.spec import HARMLESS
 from kubesynth.changes.documents import type_of
-from kubesynth.changes.record import HARMLESS
 from kubesynth.changes.records import RECORDS
 from tests.support.aws_stacks import EVERYTHING
 from tests.support.diff_outputs import Verdict, aws, cached, document, hetzner, stack

@@ -7,7 +7,7 @@ from pathlib import Path
 from kubesynth.adopt.helm_values.chart_options import CLASSES, RELEASE, carry_options
 from kubesynth.adopt.helm_values.chart_patches import carry_patches
 from kubesynth.adopt.helm_values.transfer import Transfer
-from kubesynth.adopt.tfvars.migration import Migration
+from kubesynth.adopt.migration import Migration
 from kubesynth.catalog.eks import DEFAULT_KUBERNETES
 from kubesynth.config.components import HCLOUD_CSI
 from kubesynth.core.reading.documents import read_documents

@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 import textwrap
 import uuid
 from collections.abc import Iterable, Iterator
@@ -11,18 +10,15 @@ from typing import Any
 
 import yaml
 
+from kubesynth.adopt.migration import WIDTH, Dumper, comment
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.takeover import Explained, Takeover, Target
 from kubesynth.config.starter import project_files, write_project
-from kubesynth.core.file_names import CONFIG
 
 # The next apply writes these anew, from the new stack.
 _OF_THE_OLD_CODE = ("index_key", "dependencies", "create_before_destroy")
-_WIDTH = 100
 _INDENT = "  "
 _OPTION_DEPTH = 3
-# Text that no version of YAML takes for anything else.
-_PLAIN = re.compile(r"(?!(?i:true|false|yes|no|on|off|null|y|n)$)[A-Za-z_/$][ -~]*|[\d.]+/\d+")
 _HEADING = """\
 # Taken over from a Terraform state by `kubesynth adopt`. Before you delete an entry that has a
 # comment, see "Shedding the overrides" in kubesynth's guide to taking over.
@@ -36,9 +32,7 @@ clusters:
 
 def write_adoption(folder: Path, takeovers: list[Takeover], state: State) -> list[Path]:
     """Returns the files that it created."""
-    files = project_files(False, None)
-    editor_line = files[CONFIG].splitlines(keepends=True)[0]
-    files[CONFIG] = editor_line + config_text(takeovers)
+    files = project_files(False, config_text(takeovers))
     states = {state_file_name(takeover): _state_text(takeover, state) for takeover in takeovers}
     return write_project(folder, files, states)
 
@@ -81,26 +75,6 @@ def _instance(old: Deployed, target: Target) -> dict[str, Any]:
     return instance if target.key is None else {"index_key": target.key, **instance}
 
 
-class _Dumper(yaml.SafeDumper):
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        style = None if _PLAIN.fullmatch(data) else '"'
-        if '"' in data and data.isascii() and data.isprintable():
-            style = "'"  # A policy would be all backslashes.
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
-
-    def represent_float(self, data: float) -> yaml.ScalarNode:
-        """As Python writes it, which is the only spelling that a config file takes for a number."""
-        tag = self.resolve(yaml.ScalarNode, str(data), (True, False))  # type: ignore[no-untyped-call]
-        return self.represent_scalar(tag, str(data))
-
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)
-_Dumper.add_representer(float, _Dumper.represent_float)
-
-
 def config_text(takeovers: Iterable[Takeover]) -> str:
     return _HEADING + "\n".join("".join(_cluster(takeover)) for takeover in takeovers)
 
@@ -109,16 +83,16 @@ def _cluster(takeover: Takeover) -> Iterator[str]:
     options = dict(takeover.options)
     yield _entry(takeover.cluster, {}, 1).replace(" {}", "")
     if version := options.pop("kubernetes_version", None):
-        yield _comment(takeover.comments.get("kubernetes_version", ""), 2)
+        yield comment(takeover.comments.get("kubernetes_version", ""), _INDENT * 2)
         yield _entry("kubernetes_version", version, 2)
     yield f"{_INDENT * 2}{takeover.component.key}:\n"
     last = ""
     # The commented ones last, so that no comment seems to cover its neighbours.
     for name in sorted(options, key=lambda name: name in takeover.comments):
-        comment = takeover.comments.get(name, "")
-        yield _comment("" if comment == last else comment, _OPTION_DEPTH)
+        reason = takeover.comments.get(name, "")
+        yield comment("" if reason == last else reason, _INDENT * _OPTION_DEPTH)
         yield _entry(name, options[name], _OPTION_DEPTH)
-        last = comment
+        last = reason
     overrides = {address: _joined(pins) for address, pins in sorted(takeover.overrides.items())}
     overrides |= {address: Explained(None, reason) for address, reason in takeover.removed.items()}
     yield from _section("overrides", overrides)
@@ -140,24 +114,18 @@ def _section(name: str, entries: dict[str, Explained]) -> Iterator[str]:
         yield f"\n{_INDENT * _OPTION_DEPTH}{name}:\n"
     last = ""
     for address, (value, reason) in entries.items():
-        yield _comment("As above." if reason == last else reason, _OPTION_DEPTH + 1)
+        yield comment("As above." if reason == last else reason, _INDENT * (_OPTION_DEPTH + 1))
         yield _entry(address, value, _OPTION_DEPTH + 1)
         last = reason
 
 
-def _comment(text: str, depth: int) -> str:
-    start = f"{_INDENT * depth}# "
-    wrapper = textwrap.TextWrapper(_WIDTH, start, start, break_on_hyphens=False)
-    return "".join(f"{wrapper.fill(line)}\n" for line in text.splitlines())
-
-
 def _entry(key: str, value: Any, depth: int) -> str:
     """The entry and its own keys are in block style, and the innermost collections on a line."""
-    dumper = _Dumper(io.StringIO(), default_flow_style=None, sort_keys=False)
+    dumper = Dumper(io.StringIO(), default_flow_style=None, sort_keys=False)
     document = dumper.represent_data({key: value})
     document.flow_style = False  # type: ignore[attr-defined]
     if isinstance(value, dict) and value:
         document.value[0][1].flow_style = False
     margin = _INDENT * depth
-    text = yaml.serialize(document, Dumper=_Dumper, width=_WIDTH - len(margin) - 10)
+    text = yaml.serialize(document, Dumper=Dumper, width=WIDTH - len(margin) - 10)
     return textwrap.indent(text, margin)

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from kubesynth.adopt.migration import WIDTH
 from kubesynth.adopt.state.project import state_file_name
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.takeover import Takeover
 from kubesynth.core.file_names import CONFIG
 from kubesynth.output.files import TERRAFORM_DIR
 
-_WIDTH = 100
 _BACKUP = "before-kubesynth.tfstate"
 _GUARD = "retired.tf"
 
@@ -65,7 +65,7 @@ def _section(title: str, items: list[str], margin: str = "  ") -> Iterator[str]:
 def _wrapped(text: str, start: str) -> str:
     return textwrap.fill(
         text,
-        _WIDTH,
+        WIDTH,
         initial_indent=start,
         subsequent_indent=" " * len(start),
         break_long_words=False,

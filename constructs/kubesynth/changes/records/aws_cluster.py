@@ -1,7 +1,7 @@
 """An EKS cluster, its nodes, and the roles and entries that give access."""
 
-from kubesynth.addons.spec import Danger
-from kubesynth.changes.record import HARMLESS, Argument, Record, computed
+from kubesynth.addons.spec import HARMLESS, Danger
+from kubesynth.changes.record import Argument, Record, computed
 
 _ACCESS = Danger(
     "Its principal loses that access to the cluster. If that is who runs Terraform, the apply "

@@ -1,7 +1,7 @@
 """What holds data in AWS: file systems, tables and queues, and their keys."""
 
-from kubesynth.addons.spec import Danger
-from kubesynth.changes.record import HARMLESS, Argument, Record, computed
+from kubesynth.addons.spec import HARMLESS, Danger
+from kubesynth.changes.record import Argument, Record, computed
 
 _COPY_FIRST = "Undo the change. To move, add a second stack beside this one and copy the data."
 _NAMES = computed("name", "name_prefix")

@@ -1,7 +1,7 @@
 """The VPC and what is in it."""
 
-from kubesynth.addons.spec import Danger
-from kubesynth.changes.record import HARMLESS, Argument, Record, computed
+from kubesynth.addons.spec import HARMLESS, Danger
+from kubesynth.changes.record import Argument, Record, computed
 
 _CHECK_TRAFFIC = "Check that no node or load balancer depends on it."
 _ROUTING = Danger("Traffic that takes this way is cut off", _CHECK_TRAFFIC)

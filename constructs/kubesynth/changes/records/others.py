@@ -1,7 +1,7 @@
 """Helm releases, Kubernetes objects, env zero's pools, and what exists only in the state."""
 
-from kubesynth.addons.spec import Danger
-from kubesynth.changes.record import HARMLESS, Argument, Record, computed
+from kubesynth.addons.spec import HARMLESS, Danger
+from kubesynth.changes.record import Argument, Record, computed
 
 _NAME: list[str | Argument] = [*computed("metadata.name"), "metadata.generate_name"]
 _NAMESPACED: list[str | Argument] = [*_NAME, Argument("metadata.namespace", "default")]

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from kubesynth.addons.spec import HARMLESS
 from kubesynth.changes.comparison import Comparison
 from kubesynth.changes.documents import Identity, Stack, manifest_of, type_of
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.instances import is_forgotten
 from kubesynth.changes.losses import loss_of
-from kubesynth.changes.record import HARMLESS
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.rules.delivery import import_command
 from kubesynth.changes.trees import at, canonical

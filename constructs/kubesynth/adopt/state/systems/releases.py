@@ -2,15 +2,16 @@
 
 import base64
 
+from kubesynth.addons.spec import Adoption, chart_records
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.release_values import chart_of, sensitive_value, values_of
 from kubesynth.adopt.state.systems.roles import take_role
 from kubesynth.adopt.state.takeover import Takeover
-from kubesynth.catalog.charts import AGENT, AUTOSCALER, CALICO, EFS_CSI_DRIVER
+from kubesynth.catalog.charts import AGENT, AUTOSCALER, EFS_CSI_DRIVER
 from kubesynth.catalog.eks import NEWEST_KUBERNETES
 from kubesynth.catalog.env0 import STATE_KEY_VALUE, TOKEN_VALUE
 from kubesynth.core.trees import leaves
-from kubesynth.core.versions import KubernetesVersion, version_numbers
+from kubesynth.core.versions import KubernetesVersion
 from kubesynth.terraform.blocks import Block
 
 _CORE_ADDONS = ("coredns", "kube-proxy", "vpc-cni")
@@ -18,8 +19,6 @@ _FOLLOW_THE_CLUSTER = (
     "The addons' versions of today. Remove them when you upgrade the cluster, so that the addons "
     "follow it."
 )
-_FORMER_CALICO_REPOSITORY = "https://docs.projectcalico.org/charts"
-_CALICO_WITH_FLOW_LOGS = (3, 30)
 AGENT_RELEASE = "helm_release.agent"
 _LOSES_STATE = "Without it, the agent looks for the environments' state elsewhere, and loses it."
 
@@ -29,8 +28,9 @@ def take_add_ons(takeover: Takeover, state: State, cluster: Deployed, oidc: Depl
     _take_autoscaler(takeover, state, cluster, oidc)
     if takeover.options["create_efs_storage"]:
         _take_efs_driver(takeover, state, oidc)
-    if calico := _release_on(state, cluster, CALICO.name):
-        _take_calico(takeover, calico)
+    for chart, record in chart_records().items():
+        if record.adoption and (release := _release_on(state, cluster, chart)):
+            _take_as_recorded(takeover, release, record.adoption)
 
 
 def _release_on(state: State, cluster: Deployed, chart: str) -> Deployed | None:
@@ -107,16 +107,11 @@ def _take_efs_driver(takeover: Takeover, state: State, oidc: Deployed) -> None:
         take_role(takeover, state, role, "csi_driver", {"AmazonEFSCSIDriverPolicy": "csi_driver"})
 
 
-def _take_calico(takeover: Takeover, release: Deployed) -> None:
-    takeover.options["enable_calico"] = True
-    takeover.take_release(release, "calico")
-    if str(release["repository"]).rstrip("/") == _FORMER_CALICO_REPOSITORY:
-        takeover.changes["helm_release.calico"] = ["repository"]
-    # The chart has these on, and kubesynth turns them off.
-    if version_numbers(release["version"]) >= _CALICO_WITH_FLOW_LOGS:
-        given = values_of(release)
-        running = [name for name in ("goldmane", "whisker") if name not in given]
-        takeover.options["calico_helm_values"] = {name: {"enabled": True} for name in running}
+def _take_as_recorded(takeover: Takeover, release: Deployed, adoption: Adoption) -> None:
+    takeover.options |= adoption.options(release["version"], values_of(release))
+    takeover.take_release(release, adoption.name)
+    if str(release["repository"]).rstrip("/") == adoption.former_repository:
+        takeover.changes[takeover.moves[release].address] = ["repository"]
 
 
 def take_agent(takeover: Takeover, state: State, cluster: Deployed) -> None:

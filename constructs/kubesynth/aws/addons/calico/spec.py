@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from kubesynth.addons.spec import ChartRecord, Controller, Danger, DiffRules
+from kubesynth.addons.spec import Adoption, ChartRecord, Controller, Danger, DiffRules
 from kubesynth.aws.addons.spec import AwsAddOnSpec
 from kubesynth.aws.cluster.addon_options import CoreAddonSettings
 from kubesynth.catalog.charts import CALICO
@@ -37,9 +37,24 @@ DIFF_RULES = DiffRules(
 )
 # The operator wants the slash.
 _IMAGES = {"tigeraOperator.registry": "quay.io", "installation.registry": "quay.io/"}
+# The chart has these on, and kubesynth turns them off.
+FLOW_LOGS = ("goldmane", "whisker")
+_FIRST_WITH_FLOW_LOGS = (3, 30)
+
+
+def _adopted(version: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that keep a release of this version, with these values, as it runs."""
+    options: dict[str, Any] = {"enable_calico": True}
+    if version_numbers(version) >= _FIRST_WITH_FLOW_LOGS:
+        running = [name for name in FLOW_LOGS if name not in given]
+        options["calico_helm_values"] = {name: {"enabled": True} for name in running}
+    return options
+
+
+_ADOPTION = Adoption("calico", _adopted, "https://docs.projectcalico.org/charts")
 SPEC = AwsAddOnSpec(
     "Calico",
-    [ChartRecord(CALICO, DIFF_RULES, _IMAGES)],
+    [ChartRecord(CALICO, DIFF_RULES, _IMAGES, adoption=_ADOPTION)],
     provides=["network-policy"],
     conflicts=dict.fromkeys(
         (CALICO.name, "cilium"), "can't run beside Calico; remove it, or enable_calico"
@@ -51,19 +66,6 @@ SPEC = AwsAddOnSpec(
     ),
     values_option=("calico_helm_values",),
 )
-# The chart has these on, and kubesynth turns them off.
-FLOW_LOGS = ("goldmane", "whisker")
-_FIRST_WITH_FLOW_LOGS = (3, 30)
-FORMER_REPOSITORY = "https://docs.projectcalico.org/charts"
-
-
-def adopted(version: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that keep a release of this version, with these values, as it runs."""
-    options: dict[str, Any] = {"enable_calico": True}
-    if version_numbers(version) >= _FIRST_WITH_FLOW_LOGS:
-        running = [name for name in FLOW_LOGS if name not in given]
-        options["calico_helm_values"] = {name: {"enabled": True} for name in running}
-    return options
 
 
 class CalicoSwitch(CoreAddonSettings):

@@ -1,11 +1,12 @@
 """Turns the variables of the HCL modules into one cluster of a config file."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from kubesynth.adopt.hcl import read_tfvars
+from kubesynth.adopt.migration import Migration
+from kubesynth.catalog.env0 import AWS_MODULE_INPUTS, UNMATCHED_AWS_INPUTS
 from kubesynth.catalog.hcloud import Change, release_for
 from kubesynth.config.components import AWS_AGENT, GCP_NFS, HCLOUD_CSI, LOG_STORAGE, Component
 from kubesynth.config.document import Findings, Placed
@@ -13,15 +14,8 @@ from kubesynth.config.load import check_config
 from kubesynth.config.values import to_python
 from kubesynth.core.versions import KubernetesVersion
 
-_AWS_INPUTS = (
-    *("azs", "cidr", "private_subnets_cidr_blocks", "public_subnets_cidr_blocks"),
-    *("min_capacity", "max_capacity", "instance_types", "capacity_type"),
-    *("coredns_version", "kube_proxy_version", "vpc_cni_version"),
-    *("cluster_autoscaler_chart_version", "cluster_access_entries"),
-    *("create_efs_storage", "reclaim_policy", "enable_calico"),
-)
 _INPUTS = {
-    AWS_AGENT: ("region", "kubernetes_version", *_AWS_INPUTS, "tags"),
+    AWS_AGENT: ("region", "kubernetes_version", *AWS_MODULE_INPUTS, "tags"),
     LOG_STORAGE: ("agent_key", "external_id", "region", "tags"),
     GCP_NFS: ("cluster_location", "project"),
     HCLOUD_CSI: ("kube_version", "kubernetes_version"),
@@ -32,10 +26,7 @@ _MODULES_KUBE_VERSION = "1.18"
 _JSON_COMMENT = "//"
 _REASONS = {
     _TOKEN: "it is a secret. The driver reads it from the Secret hcloud-csi, as with the module",
-    "calico_docker_hub_credentials": "Calico's images come from quay.io, which needs none",
-    "instance_type": "list it under instance_types",
-    "map_roles": "give those roles cluster_access_entries",
-    "aws_auth_roles": "give those roles cluster_access_entries",
+    **UNMATCHED_AWS_INPUTS,
 }
 _ONLY_SETTINGS = (
     "This carries over settings alone, for a new system. The addresses differ from those of the "
@@ -50,14 +41,6 @@ _ADVICE = {
     "version. From 1.23 on, give no driver_version, to get a driver that mounts volumes.",
     LOG_STORAGE: "The module takes its region from the provider, so check log_storage's region.",
 }
-
-
-@dataclass(frozen=True)
-class Migration:
-    cluster: str
-    options: dict[Component, dict[str, Any]]
-    left_out: list[str]
-    advice: list[str]
 
 
 def migrate(path: Path) -> Migration:
@@ -97,7 +80,7 @@ def _components(names: set[str]) -> list[Component]:
         HCLOUD_CSI: {_TOKEN, "kube_version"},
     }
     found = [component for component, keys in telling.items() if keys & names]
-    if names & {"cluster_name", *_AWS_INPUTS} and not {GCP_NFS, HCLOUD_CSI} & {*found}:
+    if names & {"cluster_name", *AWS_MODULE_INPUTS} and not {GCP_NFS, HCLOUD_CSI} & {*found}:
         found.insert(0, AWS_AGENT)
     return found
 

@@ -1,1 +1,0 @@
-"""Reads the variables of the HCL modules, and turns them into a config file's cluster."""
