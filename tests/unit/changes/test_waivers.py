@@ -85,3 +85,11 @@ def test_the_manual_names_every_rule():
     )
     general = {"destroyed", "replaced", "fewer-instances", "unknown-change"}
     assert set(re.findall(r"`(.+?)`", " ".join(rows))) == RULES.keys() | general
+
+
+def test_every_rule_that_is_written_is_listed():
+    folder = ROOT / "constructs/kubesynth/changes/rules"
+    listed = (folder / "__init__.py").read_text()
+    for file in folder.glob("[a-z]*.py"):
+        for name in re.findall(r"(?m)^def ([a-z]\w*)\(.*-> Iterator\[Risk\]:", file.read_text()):
+            assert re.search(rf"\b{file.stem}\.{name}\b", listed), f"{name} would never run"
