@@ -2,6 +2,7 @@ import os
 import resource
 import signal
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -39,3 +40,16 @@ settings.load_profile("seeded")
 pytest.register_assert_rewrite("tests.support", "tests.rig")
 
 import kubesynth  # noqa: E402, F401  Before any test imports a provider, so that it loads lazily.
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Saves text or bytes in the current folder, which is empty, so that errors are short."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(content, name="kubesynth.yaml"):
+        data = content if isinstance(content, bytes) else textwrap.dedent(content).encode()
+        Path(name).write_bytes(data)
+        return Path(name)
+
+    return write

@@ -144,7 +144,7 @@ def test_a_lowered_minimum_gets_the_resize_command_if_nothing_shrinks_the_group(
 def test_a_new_calico_version_needs_its_crds():
     old = aws(enable_calico=True)
     [warning] = Verdict(old, overridden(old, "helm_release.calico", version="3.31.9")).warnings
-    assert warning.endswith("/calico/v3.31.9/manifests/operator-crds.yaml")
+    assert warning.endswith("/calico/v3.31.9/manifests/operator-crds.yaml --context prod")
 
 
 @pytest.mark.parametrize(

@@ -1,23 +1,7 @@
-import textwrap
-from pathlib import Path
-
 import pytest
 
 from kubesynth import InputError
 from kubesynth.config.load import load_config
-
-
-@pytest.fixture
-def write(tmp_path, monkeypatch):
-    """Saves text or bytes in the current folder, which is empty, so that errors are short."""
-    monkeypatch.chdir(tmp_path)
-
-    def write(content, name="kubesynth.yaml"):
-        data = content if isinstance(content, bytes) else textwrap.dedent(content).encode()
-        Path(name).write_bytes(data)
-        return Path(name)
-
-    return write
 
 
 @pytest.fixture
