@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from kubesynth.config.component import Component
+from kubesynth.config.components import Component
 
 WIDTH = 100
 # Text that no version of YAML takes for anything else.
