@@ -1,7 +1,6 @@
 """Gives a release its cluster's proxy, private CA and mirrors, as its chart takes them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from kubesynth.addons.egress_options import Egress, host_of
@@ -28,71 +27,73 @@ _CA_FOLDER = "/etc/private-ca"
 Variables = dict[str, str | dict[str, str]]
 
 
-@dataclass(frozen=True)
-class ClusterEgress:
-    settings: Egress
-    # The cluster's own blocks and hosts.
-    inside: Sequence[str] = ()
-    nodes_use_mirror: bool = False
-
-    def no_proxy(self, *more: str) -> str:
-        hosts = [*_DIRECT_FROM_PODS, *more, *self.inside, *self.settings.no_proxy]
-        return ",".join(dict.fromkeys(hosts))
-
-    def proxy_url(self, part: Part) -> str | None:
-        """With a login, this is a sensitive token."""
-        if not (self.settings.proxy and (name := self.settings.proxy_login_variable)):
-            return self.settings.proxy
-        login = secret_variable(part, name, "The proxy's user:password")
-        if name not in part.stack_state.login_variables:
-            part.stack_state.login_variables.add(name)
-            login.add_validation(
-                condition=f'${{can(regex("{_LOGIN}", var.{name}))}}',
-                error_message="Give user:password, and percent-encode all but letters and digits.",
-            )
-        return self.settings.proxy.replace("://", f"://{login.string_value}@")
-
-    def proxy_variables(self, part: Part, secrets: Secrets, secret_name: str) -> Variables:
-        """Each is text, or the name and key of a Secret, which is added."""
-        if not (url := self.proxy_url(part)):
-            return {}
-        source: str | dict[str, str] = url
-        if self.settings.proxy_login_variable:
-            secrets.add(secret_name, {"url": url})
-            source = {"name": secret_name, "key": "url"}
-        return {**dict.fromkeys(_PROXY_VARIABLES, source), "NO_PROXY": self.no_proxy()}
+def egress_of(part: Part, own: Egress | None = None) -> Egress | None:
+    """The part's own settings, or else its cluster's."""
+    cluster = part.target_cluster.home
+    return own.within(cluster.inside) if own else cluster.egress
 
 
-def certificate_files(settings: Egress) -> dict[str, str]:
+def no_proxy(egress: Egress, *more: str) -> str:
+    return ",".join(dict.fromkeys([*_DIRECT_FROM_PODS, *more, *egress.no_proxy]))
+
+
+def proxy_url(part: Part, egress: Egress) -> str | None:
+    """With a login, this is a sensitive token."""
+    if not (egress.proxy and (name := egress.proxy_login_variable)):
+        return egress.proxy
+    login = secret_variable(part, name, "The proxy's user:password")
+    if name not in part.stack_state.login_variables:
+        part.stack_state.login_variables.add(name)
+        login.add_validation(
+            condition=f'${{can(regex("{_LOGIN}", var.{name}))}}',
+            error_message="Give user:password, and percent-encode all but letters and digits.",
+        )
+    return egress.proxy.replace("://", f"://{login.string_value}@")
+
+
+def proxy_variables(part: Part, egress: Egress, secrets: Secrets, secret_name: str) -> Variables:
+    """Each is text, or the name and key of a Secret, which is added."""
+    if not (url := proxy_url(part, egress)):
+        return {}
+    source: str | dict[str, str] = url
+    if egress.proxy_login_variable:
+        secrets.add(secret_name, {"url": url})
+        source = {"name": secret_name, "key": "url"}
+    return {**dict.fromkeys(_PROXY_VARIABLES, source), "NO_PROXY": no_proxy(egress)}
+
+
+def certificate_files(egress: Egress) -> dict[str, str]:
     """One certificate in each, since update-ca-certificates skips a file with more."""
-    return {f"private-ca-{n}.crt": pem for n, pem in enumerate(settings.certificates(), 1)}
+    return {f"private-ca-{n}.crt": pem for n, pem in enumerate(egress.certificates(), 1)}
 
 
 def routed(
     part: Part,
     release: HelmRelease,
     suffix: str,
-    egress: ClusterEgress,
+    egress: Egress,
     after: Sequence[TerraformResource],
     *,
     warned: bool,
 ) -> HelmRelease:
     """The release with the values that its chart needs. Warns of what it can't be given."""
-    settings, chart = egress.settings, chart_records().get(release.chart.rpartition("/")[2])
+    chart = chart_records().get(release.chart.rpartition("/")[2])
     creating = release.name if release.create_namespace else None
     secrets = Secrets(part, suffix, release.namespace, after, creating_release=creating)
     missed: list[str | None] = []
     values: dict[str, Any] = {}
     if chart and _is_known(chart, release.version):
-        values = _mirrored_images(chart, release, settings)
+        values = _mirrored_images(chart, release, egress)
     else:
-        if settings.image_mirror and not egress.nodes_use_mirror:
+        cluster = part.target_cluster.home
+        nodes_use_mirror = cluster.creator and egress == cluster.egress
+        if egress.image_mirror and not nodes_use_mirror:
             missed.append("doesn't get egress.image_mirror; name its images in its values")
         if chart is None and not warned:
-            missed.append(settings.missed_by(release.name))
-    if chart and chart.env and release.name not in settings.exempt:
-        mounts = bool(settings.private_ca) and _is_known(chart, release.version)
-        if settings.private_ca and not mounts:
+            missed.append(egress.missed_by(release.name))
+    if chart and chart.env and release.name not in egress.exempt:
+        mounts = bool(egress.private_ca) and _is_known(chart, release.version)
+        if egress.private_ca and not mounts:
             missed.append("doesn't get egress.private_ca; use a newer chart")
         for more in _pod_values(part, release.name, chart, egress, secrets, mounts):
             values = merged(values, more)
@@ -101,17 +102,17 @@ def routed(
     return with_values(part, release, values)
 
 
-def from_mirror(part: Part, release: HelmRelease, settings: Egress) -> HelmRelease:
+def from_mirror(part: Part, release: HelmRelease, egress: Egress) -> HelmRelease:
     """The release with its chart from the mirror. Warns if its host is known too late for that."""
     is_unknown = is_token(release.repository) and not host_of(release.repository)
-    if settings.chart_mirror and is_unknown and release.name not in settings.exempt:
+    if egress.chart_mirror and is_unknown and release.name not in egress.exempt:
         _warn(
             part,
             f"the release {release.name} doesn't get egress.chart_mirror, "
             "since its repository is only known at apply time; give a fixed repository, or add "
             f"{release.name} to egress.exempt if Terraform can reach that one",
         )
-    return release.model_copy(update={"repository": settings.chart_source(release.repository)})
+    return release.model_copy(update={"repository": egress.chart_source(release.repository)})
 
 
 def with_values(part: Part, release: HelmRelease, ours: Mapping[str, Any]) -> HelmRelease:
@@ -149,22 +150,22 @@ def _is_known(chart: ChartRecord, version: str) -> bool:
     return version_numbers(version) >= chart.oldest
 
 
-def _mirrored_images(chart: ChartRecord, release: HelmRelease, settings: Egress) -> dict[str, Any]:
+def _mirrored_images(chart: ChartRecord, release: HelmRelease, egress: Egress) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for path, default in chart.images.items():
-        image = settings.mirrored(default.format(version=release.version.removeprefix("v")))
+        image = egress.mirrored(default.format(version=release.version.removeprefix("v")))
         if image:
             values = merged(values, _at(path, image))
     return values
 
 
 def _pod_values(
-    part: Part, name: str, chart: ChartRecord, egress: ClusterEgress, secrets: Secrets, mounts: bool
+    part: Part, name: str, chart: ChartRecord, egress: Egress, secrets: Secrets, mounts: bool
 ) -> Iterator[dict[str, Any]]:
     assert chart.env
-    variables = egress.proxy_variables(part, secrets, f"{name}-proxy")
+    variables = proxy_variables(part, egress, secrets, f"{name}-proxy")
     if mounts:
-        secrets.add(secret := f"{name}-{_CA_VOLUME}", certificate_files(egress.settings))
+        secrets.add(secret := f"{name}-{_CA_VOLUME}", certificate_files(egress))
         # These programs are in Go, which reads this folder besides the image's own bundle.
         variables["SSL_CERT_DIR"] = _CA_FOLDER
         volume = {"name": _CA_VOLUME, "secret": {"secretName": secret}}

@@ -1,8 +1,8 @@
 """The way out of a closed network: a proxy, a private CA, and mirrors of images and charts."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Annotated, ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, ClassVar, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
@@ -139,6 +139,10 @@ class Egress(Options):
     def proxy_options_need_a_proxy(self) -> Iterator[Problem]:
         if self.proxy is None:
             yield from unused(self, ["proxy_login_variable", "no_proxy"], "proxy is unset")
+
+    def within(self, inside: Sequence[str]) -> Self:
+        """With a cluster's own blocks and hosts, which are reached directly."""
+        return self.model_copy(update={"no_proxy": [*inside, *self.no_proxy]})
 
     def certificates(self) -> list[str]:
         from kubesynth.addons.certificates import split

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from kubesynth.addons.egress import egress_of, from_mirror, routed
 from kubesynth.addons.egress_options import Egress
 from kubesynth.addons.secrets import with_secret_variables
 from kubesynth.addons.spec import HelmRelease
@@ -14,7 +15,6 @@ from kubesynth.terraform.part import Part
 from kubesynth.terraform.text import literal, yaml_document
 
 if TYPE_CHECKING:
-    from kubesynth.addons.egress import ClusterEgress
     from kubesynth.terraform.resource_types.helm_release import Release
 
 # `wait` covers both directions, and `atomic` turns it back on for installs and upgrades alone.
@@ -37,12 +37,10 @@ def add_release(
     options have told the user what it can't reach.
     """
     if way_out := egress_of(part, egress):
-        from kubesynth.addons.egress import from_mirror, routed
-
         after = config.get("depends_on") or []
         release = routed(part, release, suffix, way_out, after, warned=warned_of_egress)
         if "repository_username" not in config:  # That login is not for the mirror.
-            release = from_mirror(part, release, way_out.settings)
+            release = from_mirror(part, release, way_out)
     given = [layer for layer in (release.values, release.user_values) if layer]
     hidden = dict(secrets or {})
     layers = [yaml_document(_without_secrets(part, layer, "", hidden)) for layer in given]
@@ -94,16 +92,6 @@ def hidden_values(secrets: Mapping[str, str]) -> list[Any]:
         helm.release.ReleaseSetSensitive(name=path, value=token, type="string")
         for path, token in secrets.items()
     ]
-
-
-def egress_of(part: Part, own: Egress | None) -> "ClusterEgress | None":
-    """The part's own settings, or else its cluster's. With none, nothing is imported."""
-    cluster: ClusterEgress | None = part.target_cluster.home.egress
-    if own is None or (cluster and cluster.settings == own):
-        return cluster
-    from kubesynth.addons.egress import ClusterEgress
-
-    return ClusterEgress(own, cluster.inside if cluster else ())
 
 
 def set_text(token: str) -> str:

@@ -198,7 +198,7 @@ class _StackSpec(ClusterSpec):
 
     @property
     def add_ons(self) -> Sequence[AwsAddOnSpec]:
-        return self._given.add_ons()
+        return list(self._given.add_ons())
 
     @property
     def listed_charts(self) -> list[str]:

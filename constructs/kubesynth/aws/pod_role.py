@@ -7,11 +7,18 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from kubesynth.aws.iam.policy_checks import policy_problems
-from kubesynth.aws.option_types import PolicyArn, RoleArn
+from kubesynth.aws.option_types import OidcProviderArn, PolicyArn, RoleArn
 from kubesynth.core.options import Options, rule
 from kubesynth.errors import InputError, OptionPath, Problem
 from kubesynth.kubernetes.names import Namespace
-from kubesynth.terraform.part_options import KNOWN_NOW, NO_REPEATS, Document, matching, unused
+from kubesynth.terraform.part_options import (
+    KNOWN_NOW,
+    NO_REPEATS,
+    Document,
+    PartOptions,
+    matching,
+    unused,
+)
 
 AccountName = Annotated[
     str,
@@ -48,6 +55,12 @@ class PodRole:
 def by_policy_name(arns: Sequence[str]) -> dict[str, str]:
     """`aws_ReadOnlyAccess`: the owner and the name, which is unique there whatever its path."""
     return {f"{arn.split(':')[4]}_{arn.rpartition('/')[2]}": arn for arn in arns}
+
+
+class PodRolePartOptions(PartOptions):
+    """Of a part with a `PodRole`, whose cluster may be in another stack."""
+
+    oidc_provider_arn: OidcProviderArn = Field(description="The cluster's OIDC provider.")
 
 
 class ServiceAccountRole(Options):

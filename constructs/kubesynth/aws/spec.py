@@ -16,7 +16,6 @@ from kubesynth.aws.network.vpc_options import VpcOptions
 from kubesynth.aws.nodes.layout import DEPLOYMENT, Placement
 from kubesynth.aws.nodes.options import NodeGroup
 from kubesynth.aws.nodes.pod_fit import GROUP_LABEL, tolerations_for
-from kubesynth.aws.nodes.user_data import NodeEgress
 from kubesynth.catalog.eks_addons import CORE
 from kubesynth.env0.options import AgentSettings
 from kubesynth.errors import OptionPath
@@ -182,18 +181,6 @@ class ClusterSpec:
     def egress(self) -> Egress | None:
         return self._given.egress
 
-    def node_egress(self) -> NodeEgress:
-        """What is known now. `Eks` adds the proxy's login and the cluster's own addresses."""
-        if self.egress is None:
-            return NodeEgress()
-        mirrors = {host: _api_root(to) for host, to in self.egress.image_mirrors().items()}
-        return NodeEgress(self.egress.proxy, self.egress.no_proxy, self.egress.private_ca, mirrors)
-
 
 def _written(entry: NodeGroup) -> dict[str, Any]:
     return {field: getattr(entry, field) for field in entry.model_fields_set}
-
-
-def _api_root(mirror: str) -> str:
-    host, _, path = mirror.partition("/")
-    return f"https://{host}/v2/{path}" if path else f"https://{host}"

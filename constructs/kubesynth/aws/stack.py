@@ -132,13 +132,13 @@ class AwsAgentStack(Stack):
         self.csi_driver = EfsCsiDriver.for_stack(self, options, eks, self.efs) if self.efs else None
         self.calico = Calico.for_stack(self, options, eks) if options.enable_calico else None
         self.karpenter, self.addons, self.helm_releases = None, {}, {}
-        if options.autoscaling == "karpenter":
+        if own := options.karpenter_options():
             from kubesynth.aws.addons.karpenter.add_on import Karpenter
 
             self.karpenter = Karpenter(
                 self,
                 "karpenter",
-                options,
+                own,
                 spec,
                 eks,
                 subnet_ids=self.vpc.private_subnet_ids,

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 from constructs import Construct
 
-from kubesynth.addons.helm import WAIT_ONLY_TO_INSTALL, add_release, egress_of, set_text
+from kubesynth.addons.egress import egress_of
+from kubesynth.addons.helm import WAIT_ONLY_TO_INSTALL, add_release, set_text
 from kubesynth.addons.secrets import secret_variable
 from kubesynth.addons.spec import HelmRelease
 from kubesynth.catalog.charts import AGENT

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kubesynth.addons.egress import ClusterEgress, certificate_files, with_values
+from kubesynth.addons.egress import certificate_files, no_proxy, proxy_url, with_values
+from kubesynth.addons.egress_options import Egress
 from kubesynth.addons.secrets import Secrets, secret_variable
 from kubesynth.addons.spec import HelmRelease
 from kubesynth.core.tokens import is_list_token, is_token
@@ -21,7 +22,7 @@ def wired(
     part: Part,
     release: HelmRelease,
     options: Env0AgentOptions,
-    egress: ClusterEgress | None,
+    egress: Egress | None,
     after: Sequence[TerraformResource],
 ) -> tuple[HelmRelease, dict[str, str]]:
     """The release, and more values for it that must stay hidden."""
@@ -35,18 +36,18 @@ def wired(
             secrets.add(name, data)
     values: dict[str, Any] = {}
     hidden: dict[str, str] = {}
-    if egress and release.name not in egress.settings.exempt:
-        if url := egress.proxy_url(part):
+    if egress and release.name not in egress.exempt:
+        if url := proxy_url(part, egress):
             unset = [key for key in ("httpProxy", "httpsProxy") if not options.sets_value(key)]
-            place = hidden if egress.settings.proxy_login_variable else values
+            place = hidden if egress.proxy_login_variable else values
             place |= dict.fromkeys(unset, url)
             service = (_TRIGGER_SERVICE, f"{_TRIGGER_SERVICE}.{release.namespace}")
-            values["noProxy"] = egress.no_proxy(*service)
+            values["noProxy"] = no_proxy(egress, *service)
             if "noProxy" in release.user_values:  # Alone, it would cut off the API server.
                 hosts = [values["noProxy"], *_hosts(release.user_values["noProxy"])]
                 joined = {**release.user_values, "noProxy": ",".join(filter(None, hosts))}
                 release = release.model_copy(update={"user_values": joined})
-        if files := certificate_files(egress.settings):
+        if files := certificate_files(egress):
             secrets.add(PRIVATE_CA_SECRET, files)
             values["customCertificates"] = [PRIVATE_CA_SECRET]
     if secrets.added:
@@ -54,15 +55,15 @@ def wired(
     return with_values(part, release, values), hidden
 
 
-def _hosts(no_proxy: Any) -> list[str]:
+def _hosts(given: Any) -> list[str]:
     """The user's `noProxy`, as pieces of text to join with commas."""
-    if isinstance(no_proxy, list | tuple):
-        if is_list_token(no_proxy):
-            return [Fn.join(",", list(no_proxy))]
-        return [host for item in no_proxy for host in _hosts(item)]
-    if isinstance(no_proxy, str | None):
-        return [no_proxy or ""]
-    if is_token(no_proxy):
-        return [Token.as_string(no_proxy)]
-    message = f"holds a {type(no_proxy).__name__}; give hosts as text, such as a.example.com"
+    if isinstance(given, list | tuple):
+        if is_list_token(given):
+            return [Fn.join(",", list(given))]
+        return [host for item in given for host in _hosts(item)]
+    if isinstance(given, str | None):
+        return [given or ""]
+    if is_token(given):
+        return [Token.as_string(given)]
+    message = f"holds a {type(given).__name__}; give hosts as text, such as a.example.com"
     raise InputError([Problem(("agent_helm_values", "noProxy"), message)])

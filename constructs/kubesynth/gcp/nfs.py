@@ -2,7 +2,8 @@
 
 from constructs import Construct
 
-from kubesynth.addons.helm import add_release, egress_of
+from kubesynth.addons.egress import egress_of
+from kubesynth.addons.helm import add_release
 from kubesynth.addons.spec import HelmRelease
 from kubesynth.catalog.charts import NFS_PROVISIONER
 from kubesynth.catalog.env0 import STORAGE_CLASS

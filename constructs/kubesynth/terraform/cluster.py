@@ -27,8 +27,9 @@ class TargetCluster:
         self.creator: Construct | None = None
         # The same cluster as the stack that creates it sees it, if that is another stack.
         self.home = self
-        # Its ClusterEgress, if it has one. That class is in the layer above.
+        # Its Egress, a class of the layer above, and its own addresses, which that has in no_proxy.
         self.egress: Any = None
+        self.inside: list[str] = []
         self.offers: dict[str, list[TerraformResource]] = {NODES: [], DNS: []}
         # Each name that an add-on provides or conflicts with, and that add-on's id.
         self.providers: dict[str, str] = {}

@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal, get_args
-
-from pydantic import Field
+from typing import Literal, get_args
 
 from kubesynth.addons.spec import AddOnSpec
 from kubesynth.aws.nodes.options import NodeGroup
 from kubesynth.aws.pod_role import PodRole
-from kubesynth.core.options import Options, one_of
 
 # Each but the last is its chart's name.
-_Autoscaling = Literal["cluster-autoscaler", "karpenter", "none"]
+Autoscaling = Literal["cluster-autoscaler", "karpenter", "none"]
 
 
 @dataclass(frozen=True)
@@ -41,12 +38,4 @@ class AwsAddOnSpec(AddOnSpec):
 def one_autoscaler(chosen: str) -> dict[str, str]:
     """The `conflicts` of a choice of `autoscaling`."""
     message = f"can't run beside the stack's {chosen}; remove it, or set autoscaling to none"
-    return dict.fromkeys(get_args(_Autoscaling)[:-1], message)
-
-
-class AutoscalingChoice(Options):
-    autoscaling: Annotated[_Autoscaling, one_of(*get_args(_Autoscaling))] = Field(
-        default="cluster-autoscaler",
-        description="What adds nodes. The cluster autoscaler resizes the node groups. Karpenter "
-        "leaves them as they are, and starts nodes of its own for deployments.",
-    )
+    return dict.fromkeys(get_args(Autoscaling)[:-1], message)

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from kubesynth.addons.secrets import with_secret_variables
+from kubesynth.addons.egress import no_proxy, proxy_url, proxy_variables
+from kubesynth.addons.egress_options import Egress
+from kubesynth.addons.secrets import Secrets, with_secret_variables
 from kubesynth.aws.cluster.control_plane import ControlPlane
 from kubesynth.aws.iam.policies import Statement, allow
 from kubesynth.aws.iam.roles import PodRoles
@@ -15,12 +17,11 @@ from kubesynth.aws.pod_role import IamRoleOptions, PodRole
 from kubesynth.aws.spec import ClusterSpec
 from kubesynth.catalog.eks_addons import CORE, EBS_DRIVER, VPC_CNI, known_addon, volume_tags
 from kubesynth.core.trees import merged, under
-from kubesynth.terraform.bindings import aws
+from kubesynth.terraform.bindings import aws, kubernetes
 from kubesynth.terraform.core import TerraformResource
 from kubesynth.terraform.text import yaml_document
 
 if TYPE_CHECKING:
-    from kubesynth.addons.egress import ClusterEgress
     from kubesynth.terraform.resource_types.aws_eks_addon import EksAddon
 
 
@@ -84,9 +85,9 @@ def _configuration(name: str, spec: ClusterSpec) -> dict[str, Any] | None:
     return merged(scheduling, own or {}) if is_given else None
 
 
-def _ebs_proxy(part: AwsPart, egress: "ClusterEgress") -> dict[str, Any]:
-    url = None if EBS_DRIVER in egress.settings.exempt else egress.proxy_url(part)
-    return {"proxy": {"http_proxy": url, "no_proxy": egress.no_proxy()}} if url else {}
+def _ebs_proxy(part: AwsPart, egress: Egress) -> dict[str, Any]:
+    url = None if EBS_DRIVER in egress.exempt else proxy_url(part, egress)
+    return {"proxy": {"http_proxy": url, "no_proxy": no_proxy(egress)}} if url else {}
 
 
 def _addon_role(part: AwsPart, name: str, spec: ClusterSpec) -> PodRole | None:
@@ -128,10 +129,23 @@ def _with_text_for_cni(values: Mapping[str, Any]) -> dict[str, Any]:
 class CoreAddons:
     """Nodes never become Ready without the CNI, and coredns never becomes healthy without nodes."""
 
-    def __init__(self, part: AwsPart, spec: ClusterSpec, control_plane: ControlPlane) -> None:
+    def __init__(
+        self,
+        part: AwsPart,
+        spec: ClusterSpec,
+        control_plane: ControlPlane,
+        egress: Egress | None,
+        before_nodes: Sequence[TerraformResource],
+        access: Sequence[TerraformResource],
+    ) -> None:
+        """`access` lets Terraform into the cluster."""
         self._part, self._spec, self._control_plane = part, spec, control_plane
+        self._egress, self._api = egress, [*before_nodes, *access, *control_plane.reachable]
         self.pod_roles = PodRoles(spec.name, control_plane.oidc_provider.arn)
         self.vpc_cni = self._add(VPC_CNI, [])
+        # No node is ready until the CNI reaches EC2.
+        proxied = self._give_proxy(VPC_CNI, self.vpc_cni, "aws-node")
+        self.before_nodes: list[TerraformResource] = [self.vpc_cni, *before_nodes, *proxied]
 
     def add_after_nodes(self, nodes: Sequence[TerraformResource]) -> None:
         self.kube_proxy = self._add("kube-proxy", nodes)
@@ -148,3 +162,36 @@ class CoreAddons:
             after=after,
             preserve=True,
         )[0]
+
+    def _give_proxy(self, name: str, addon: "EksAddon", daemon_set: str) -> list[TerraformResource]:
+        """For an addon that takes none. EKS keeps the variables of another field manager."""
+        if not (self._egress and self._egress.proxy) or name in self._egress.exempt:
+            return []
+        suffix, after = name.replace("-", "_"), [addon, *self._api]
+        secrets = Secrets(self._part, suffix, "kube-system", after)
+        variables = proxy_variables(self._part, self._egress, secrets, f"{daemon_set}-proxy")
+        if secrets.added:
+            variables["EGRESS_REVISION"] = secrets.revision()
+        module = kubernetes.env
+        patch = self._part.add(
+            module.Env,
+            suffix,
+            api_version="apps/v1",
+            kind="DaemonSet",
+            metadata=module.EnvMetadata(name=daemon_set, namespace="kube-system"),
+            container=daemon_set,
+            env=[_variable(key, source) for key, source in variables.items()],
+            field_manager="kubesynth",
+            # Takes over from a `kubectl set env`, which AWS's own guide tells users to run.
+            force=True,
+            depends_on=after,
+        )
+        return [patch]
+
+
+def _variable(name: str, source: str | dict[str, str]) -> Any:
+    module = kubernetes.env
+    if isinstance(source, str):
+        return module.EnvEnv(name=name, value=source)
+    reference = module.EnvEnvValueFromSecretKeyRef(**source)
+    return module.EnvEnv(name=name, value_from=module.EnvEnvValueFrom(secret_key_ref=reference))

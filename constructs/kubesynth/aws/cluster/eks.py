@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from constructs import Construct
 
+from kubesynth.addons.egress import proxy_url
 from kubesynth.aws.cluster.access import ClusterAccess
 from kubesynth.aws.cluster.addons import CoreAddons
 from kubesynth.aws.cluster.control_plane import ControlPlane
@@ -12,8 +13,9 @@ from kubesynth.aws.nodes.offerings import NodeSubnets
 from kubesynth.aws.options import EksOptions
 from kubesynth.aws.part import AwsPart
 from kubesynth.aws.spec import ClusterSpec
+from kubesynth.catalog.aws import domain_of
 from kubesynth.core.component import takes_options
-from kubesynth.terraform.core import TerraformResource, address_of
+from kubesynth.terraform.core import Fn, TerraformResource, address_of
 from kubesynth.terraform.part import Guard
 
 if TYPE_CHECKING:
@@ -64,20 +66,21 @@ class Eks(AwsPart):
         self.oidc_provider_arn: str = self.oidc_provider.arn
         access = ClusterAccess(self, self.cluster_name, spec.access).grants
 
-        addons = CoreAddons(self, spec, control_plane)
+        self._inside, self._egress, self.node_egress = [], None, None
+        if spec.egress:
+            self._inside = self._own_addresses(options.vpc_cidrs) if spec.egress.proxy else []
+            self._egress = spec.egress.within(self._inside)
+            with_login = self._egress.model_copy(update={"proxy": proxy_url(self, spec.egress)})
+            self.node_egress = with_login.within([".svc", ".cluster.local"])
+        first_of_all = [*control_plane.before_nodes, *options.depends_on]
+        addons = CoreAddons(self, spec, control_plane, self._egress, first_of_all, access)
         self.vpc_cni, self.pod_roles = addons.vpc_cni, addons.pod_roles
-        before_nodes = [self.vpc_cni, *control_plane.before_nodes, *options.depends_on]
-        self.node_egress, self._pod_egress = spec.node_egress(), None
-        if options.egress:
-            from kubesynth.aws.cluster.egress import EksEgress
-
-            egress = EksEgress(self, options, control_plane)
-            self.node_egress, self._pod_egress = egress.for_nodes, egress.for_pods
-            before_nodes += egress.route_cni([*before_nodes, *access, *control_plane.reachable])
         subnets = NodeSubnets(
             self, options.subnet_ids, options.subnet_zones, options.groups_keep_to_zones
         )
-        nodes = NodeGroups(self, spec, control_plane, subnets, before_nodes, self.node_egress)
+        nodes = NodeGroups(
+            self, spec, control_plane, subnets, addons.before_nodes, self.node_egress
+        )
         self.node_role = nodes.role
         self.launch_templates, self.node_groups = nodes.templates, nodes.groups
         self.autoscaling_group_names: dict[str, str] = nodes.autoscaling_group_names
@@ -105,9 +108,18 @@ class Eks(AwsPart):
         """Point the stack's helm and kubernetes providers at this cluster."""
         self._control_plane.connect_providers()
         target = self.target_cluster
-        target.egress = self._pod_egress
+        target.egress, target.inside = self._egress, self._inside
         target.created_by(self, nodes=self.ready_without_dns, dns=[self.coredns])
 
     def start_dns_after(self, resource: TerraformResource) -> None:
         """For something that pods need before they can get an address."""
         self.coredns.depends_on = [*(self.coredns.depends_on or []), address_of(resource)]
+
+    def _own_addresses(self, vpc_cidrs: list[str]) -> list[str]:
+        return [
+            *vpc_cidrs,
+            self.cluster.get_string_attribute("kubernetes_network_config[0].service_ipv4_cidr"),
+            Fn.lower(Fn.trimprefix(self.endpoint, "https://")),
+            # Mount targets. EFS's API has another name, and goes through the proxy.
+            f".efs.{self.region}.{domain_of(self.spec.region)}",
+        ]

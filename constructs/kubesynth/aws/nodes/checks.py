@@ -89,7 +89,7 @@ def releases_suit_the_cluster(spec: ClusterSpec) -> Iterator[Problem]:
 
 
 def user_data_fits(spec: ClusterSpec) -> Iterator[Problem]:
-    egress = spec.node_egress()
+    egress = spec.egress
     for name, group in spec.groups.items():
         for problem in size_problems(group.ami_family, group.user_data, egress, "EKS"):
             yield problem.under("node_groups", name)

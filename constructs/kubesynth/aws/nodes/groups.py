@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from kubesynth.addons.egress_options import Egress
 from kubesynth.aws.cluster.control_plane import ControlPlane
 from kubesynth.aws.iam.roles import add_node_role
 from kubesynth.aws.nodes.launch_template import add_launch_template
 from kubesynth.aws.nodes.layout import MOST_TAGS_ON_NODES
 from kubesynth.aws.nodes.offerings import NodeSubnets, instance_types_of, offering_checks
 from kubesynth.aws.nodes.options import EFFECTS_IN_EKS
-from kubesynth.aws.nodes.user_data import NodeEgress
 from kubesynth.aws.option_types import LATEST
 from kubesynth.aws.part import AwsPart
 from kubesynth.aws.spec import ClusterSpec, Group
@@ -33,7 +33,7 @@ class NodeGroups:
         control_plane: ControlPlane,
         subnets: NodeSubnets,
         after: list[Any],
-        egress: NodeEgress,
+        egress: Egress | None,
     ) -> None:
         self._part, self._spec, self._cluster = part, spec, control_plane.cluster
         name = part.derived_name(spec.name, "nodes")

@@ -4,10 +4,11 @@ import base64
 import json
 from typing import Any
 
+from kubesynth.addons.egress_options import Egress
 from kubesynth.addons.secrets import with_secret_variables
 from kubesynth.aws.cluster.control_plane import ControlPlane
 from kubesynth.aws.nodes.pod_fit import CAPACITY_LABEL, GROUP_LABEL
-from kubesynth.aws.nodes.user_data import NodeEgress, listed_texts, node_config, user_data
+from kubesynth.aws.nodes.user_data import listed_texts, node_config, user_data
 from kubesynth.aws.part import AwsPart
 from kubesynth.aws.spec import ClusterSpec, Group
 from kubesynth.catalog.aws import ROOT_DEVICE, architecture_of, node_disks
@@ -18,7 +19,11 @@ from kubesynth.terraform.text import literal
 
 
 def add_launch_template(
-    part: AwsPart, spec: ClusterSpec, group: Group, egress: NodeEgress, control_plane: ControlPlane
+    part: AwsPart,
+    spec: ClusterSpec,
+    group: Group,
+    egress: Egress | None,
+    control_plane: ControlPlane,
 ) -> Any:
     name, suffix = group.name, group.suffix
     texts = with_secret_variables(part, listed_texts(group.user_data))

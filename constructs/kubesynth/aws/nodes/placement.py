@@ -65,12 +65,12 @@ def deployment_nodes(spec: ClusterSpec) -> dict[OptionPath, NodeGroup]:
 
 
 def placement_problems(spec: ClusterSpec) -> Iterator[Problem]:
-    placement, pool = spec.written_placement, spec.pool
+    placement = spec.written_placement
     for field in _CHART_VALUES:
         if getattr(placement, field) and not spec.agent:
             message = "has no effect while install_agent is false; use placement.controllers"
             yield Problem(("placement", field), message)
-    if placement.deployments and pool:
+    if (pool := spec.pool) and placement.deployments:
         reason = f"autoscaling is {pool.option}, whose own nodes run them"
         yield Problem(("placement", "deployments"), f"can't hold while {reason}; remove it")
     if any(_agent_homes(spec).values()):

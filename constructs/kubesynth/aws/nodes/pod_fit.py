@@ -40,7 +40,7 @@ def outside(label: str) -> dict[str, Any]:
 def obstacle(pod: Mapping[str, Any], name: str | None, group: NodeGroup) -> str | None:
     """Why a pod with this spec can't run in the group, as the end of a sentence about it.
 
-    `name` is the group's in EKS, and None for Karpenter's pool.
+    `name` is the group's in EKS, and None for an add-on's pool.
     """
     selector = dig_mapping(pod, "nodeSelector")
     for key, value in selector.items():

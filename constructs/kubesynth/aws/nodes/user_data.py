@@ -5,11 +5,11 @@ EKS and Karpenter each add the part that joins the node to its cluster.
 
 import base64
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from kubesynth.addons.egress_options import Egress
 from kubesynth.catalog.aws import AmiFamily
 from kubesynth.core.options import is_token
 from kubesynth.errors import InputError, Problem
@@ -31,31 +31,17 @@ _MOST_BYTES = 16384
 _JOINING_BYTES = 2500
 
 
-@dataclass(frozen=True)
-class NodeEgress:
-    """How a node reaches what lies outside its network."""
-
-    proxy_url: str | None = None
-    no_proxy: Sequence[str] = ()
-    ca_pem: str | None = None
-    # From a registry's host, or "*", to its mirror's URL. A path in the URL is the API's root.
-    mirrors: Mapping[str, str] = field(default_factory=dict)
-
-    def direct_hosts(self) -> list[str]:
-        return list(dict.fromkeys([*_ALWAYS_DIRECT, *self.no_proxy]))
-
-
 class _Part(NamedTuple):
     media_type: str
     text: str
 
 
-def user_data(family: AmiFamily, own: UserData, egress: NodeEgress) -> str | None:
+def user_data(family: AmiFamily, own: UserData, egress: Egress | None) -> str | None:
     """A MIME archive for AL2023, or TOML for Bottlerocket. None if there is nothing to say."""
     if family == "bottlerocket":
-        return _toml(_bottlerocket_settings(egress), listed_texts(own))
+        return _toml(_bottlerocket_settings(egress) if egress else {}, listed_texts(own))
     parts = [
-        *_egress_parts(egress),
+        *(_egress_parts(egress) if egress else ()),
         *(part for text in listed_texts(own) for part in _parts_of(text)),
     ]
     return _archive(parts) if parts else None
@@ -94,7 +80,7 @@ def ascii_problems(own: UserData) -> Iterator[Problem]:
 
 
 def size_problems(
-    family: AmiFamily, own: UserData, egress: NodeEgress, launcher: str
+    family: AmiFamily, own: UserData, egress: Egress | None, launcher: str
 ) -> Iterator[Problem]:
     """`launcher` names what starts the node, and adds its own part."""
     if any(user_data_problems(family, own)):
@@ -166,19 +152,32 @@ def _checked(part: _Part) -> _Part:
     return part
 
 
-def _egress_parts(egress: NodeEgress) -> Iterator[_Part]:
-    if url := egress.proxy_url:
-        direct = ",".join(egress.direct_hosts())
+def _direct_hosts(egress: Egress) -> list[str]:
+    return list(dict.fromkeys([*_ALWAYS_DIRECT, *egress.no_proxy]))
+
+
+def _mirrors(egress: Egress) -> dict[str, str]:
+    """From a registry's host, or "*", to its mirror's URL. A path in the URL is the API's root."""
+    parts = {registry: to.partition("/") for registry, to in egress.image_mirrors().items()}
+    return {
+        registry: f"https://{host}/v2/{path}" if path else f"https://{host}"
+        for registry, (host, _, path) in parts.items()
+    }
+
+
+def _egress_parts(egress: Egress) -> Iterator[_Part]:
+    if url := egress.proxy:
+        direct = ",".join(_direct_hosts(egress))
         variables = {"HTTP_PROXY": url, "HTTPS_PROXY": url, "NO_PROXY": direct}
         variables |= {name.lower(): value for name, value in variables.items()}
         # nodeadm calls EC2 before any script runs. It gives these to itself and to every service.
         spec = {"instance": {"environment": {"default": variables}}}
         yield _Part(_NODE_CONFIG, node_config(spec))
     commands = []
-    if egress.ca_pem:
-        commands += _write(f"/etc/pki/ca-trust/source/anchors/{_CA_NAME}.pem", egress.ca_pem)
+    if egress.private_ca:
+        commands += _write(f"/etc/pki/ca-trust/source/anchors/{_CA_NAME}.pem", egress.private_ca)
         commands.append("update-ca-trust extract")
-    for registry, mirror in egress.mirrors.items():
+    for registry, mirror in _mirrors(egress).items():
         folder = "_default" if registry == "*" else registry
         hosts = f'[host.{json.dumps(mirror)}]\ncapabilities = ["pull", "resolve"]\n'
         if urlsplit(mirror).path.strip("/"):
@@ -229,14 +228,14 @@ def _settings_in(text: str) -> dict[str, Any]:
     return document
 
 
-def _bottlerocket_settings(egress: NodeEgress) -> dict[str, Any]:
+def _bottlerocket_settings(egress: Egress) -> dict[str, Any]:
     settings: dict[str, Any] = {}
-    if egress.proxy_url:
-        settings["network"] = {"https-proxy": egress.proxy_url, "no-proxy": egress.direct_hosts()}
-    if egress.ca_pem:
-        bundle = base64.b64encode(egress.ca_pem.encode()).decode()
+    if egress.proxy:
+        settings["network"] = {"https-proxy": egress.proxy, "no-proxy": _direct_hosts(egress)}
+    if egress.private_ca:
+        bundle = base64.b64encode(egress.private_ca.encode()).decode()
         settings["pki"] = {_CA_NAME: {"data": bundle, "trusted": True}}
-    if mirrors := [{"registry": host, "endpoint": [url]} for host, url in egress.mirrors.items()]:
+    if mirrors := [{"registry": host, "endpoint": [url]} for host, url in _mirrors(egress).items()]:
         settings["container-registry"] = {"mirrors": mirrors}
     return settings
 

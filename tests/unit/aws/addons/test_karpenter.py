@@ -11,7 +11,7 @@ from kubesynth.aws.addons.karpenter import options as options_module
 from kubesynth.aws.addons.karpenter.options import KarpenterOptions
 from kubesynth.aws.addons.karpenter.pool import node_pool
 from kubesynth.aws.nodes.placement import placed_agent_values, sure_nodes_for
-from kubesynth.aws.nodes.user_data import NodeEgress, user_data
+from kubesynth.aws.nodes.user_data import user_data
 from kubesynth.catalog import eks, karpenter
 from tests.support.aws_options import check, verdicts
 from tests.support.aws_stacks import ACCOUNT, agent_stack, comes_after, document, resources
@@ -198,7 +198,7 @@ def test_user_data_must_fit_what_ec2_takes(size, severity):
     ("text", "where"),
     [
         ("#!/bin/sh\necho hunter2é", "line 2"),
-        (user_data("al2023", "#!/bin/sh\necho hunter2é", NodeEgress()), "an encoded part"),
+        (user_data("al2023", "#!/bin/sh\necho hunter2é", None), "an encoded part"),
     ],
 )
 def test_user_data_for_al2023_must_be_ascii(text, where):

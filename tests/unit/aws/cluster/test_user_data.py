@@ -8,14 +8,15 @@ import tomllib
 import pytest
 import yaml
 
-from kubesynth.aws.nodes.user_data import NodeEgress, user_data, user_data_problems
+from kubesynth import Egress
+from kubesynth.aws.nodes.user_data import user_data, user_data_problems
 
 PEM = "-----BEGIN CERTIFICATE-----\nEND\n$(date) `id`\n-----END CERTIFICATE-----\n"
-EGRESS = NodeEgress(
-    proxy_url="http://proxy.corp:3128",
+EGRESS = Egress.model_construct(
+    proxy="http://proxy.corp:3128",
     no_proxy=["10.0.0.0/8"],
-    ca_pem=PEM,
-    mirrors={"*": "https://mirror.corp", "docker.io": "https://harbor.corp/v2/hub"},
+    private_ca=PEM,
+    image_mirror={"*": "mirror.corp", "docker.io": "harbor.corp/hub"},
 )
 SCRIPT = '#!/bin/bash\necho "${HOME} %{x} \\n"\n--KUBESYNTH\nFrom here\n'
 NODE_CONFIG = "---\napiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec: {}\n"
@@ -37,12 +38,12 @@ def parts(text):
 
 @pytest.mark.parametrize("family", ["al2023", "bottlerocket"])
 def test_there_is_none_unless_something_needs_it(family):
-    assert user_data(family, [], NodeEgress()) is user_data(family, "", NodeEgress()) is None
+    assert user_data(family, [], None) is user_data(family, "", None) is None
 
 
 def test_each_text_becomes_a_part_of_its_own_type_unchanged():
     own = [SCRIPT, "#cloud-config\npackages: [git]\n", NODE_CONFIG, ARCHIVE]
-    assert parts(user_data("al2023", own, NodeEgress())) == [
+    assert parts(user_data("al2023", own, None)) == [
         ("text/x-shellscript", SCRIPT),
         ("text/cloud-config", own[1]),
         ("application/node.eks.aws", NODE_CONFIG),
@@ -55,7 +56,7 @@ def test_al2023_gets_the_proxy_the_ca_and_the_mirrors_before_the_users_script(tm
     (_, config), (_, script), own = parts(user_data("al2023", SCRIPT, EGRESS))
     assert own == ("text/x-shellscript", SCRIPT)
     variables = yaml.safe_load(config)["spec"]["instance"]["environment"]["default"]
-    assert variables["HTTPS_PROXY"] == variables["http_proxy"] == EGRESS.proxy_url
+    assert variables["HTTPS_PROXY"] == variables["http_proxy"] == EGRESS.proxy
     assert {"169.254.169.254", "10.0.0.0/8"} < set(variables["NO_PROXY"].split(","))
 
     # The real script, with its files moved into a folder of our own.
@@ -78,11 +79,11 @@ def test_al2023_gets_the_proxy_the_ca_and_the_mirrors_before_the_users_script(tm
 
 def test_bottlerocket_keeps_the_users_spelling():
     own = "# Why\n[settings.kernel.sysctl]\n'a.b' = 'say \"${x}\"'"
-    assert user_data("bottlerocket", own, NodeEgress()) == own
+    assert user_data("bottlerocket", own, None) == own
     text = user_data("bottlerocket", own, EGRESS)
     assert text.endswith(own)
     settings = tomllib.loads(text)["settings"]
-    assert settings["network"]["https-proxy"] == EGRESS.proxy_url
+    assert settings["network"]["https-proxy"] == EGRESS.proxy
     assert base64.b64decode(settings["pki"]["kubesynth"]["data"]).decode() == PEM
     assert settings["container-registry"]["mirrors"][0] == {
         "registry": "*",

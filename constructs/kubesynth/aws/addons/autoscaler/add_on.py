@@ -8,8 +8,9 @@ from constructs import Construct
 
 from kubesynth.addons.spec import HelmRelease
 from kubesynth.aws.account_options import CallerOptions
-from kubesynth.aws.addons.autoscaler.spec import ROLE, SPEC, AutoscalerOptions, AutoscalerSwitch
+from kubesynth.aws.addons.autoscaler.spec import ROLE, SPEC, AutoscalerOptions
 from kubesynth.aws.addons.contract import AwsAddOn, controller_scheduling
+from kubesynth.aws.addons.options import AddOnSettings
 from kubesynth.aws.cluster.eks import Eks
 from kubesynth.aws.iam.policies import allow
 from kubesynth.aws.part import AwsPart, Role
@@ -64,7 +65,7 @@ class Autoscaler(AwsAddOn):
         super().__init__(scope, id, depends_on=options.depends_on, cluster=cluster)
 
     @classmethod
-    def for_stack(cls, stack: Construct, settings: AutoscalerSwitch, eks: Eks) -> Self | None:
+    def for_stack(cls, stack: Construct, settings: AddOnSettings, eks: Eks) -> Self | None:
         groups = {g.suffix: eks.autoscaling_group_names[g.name] for g in eks.spec.groups.values()}
         if settings.autoscaling != AUTOSCALER.name:
             # The groups need their settings whatever scales them.

@@ -1,17 +1,16 @@
 """What the cluster autoscaler takes, and says of itself."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
 from kubesynth.addons.spec import ChartRecord, Controller, Danger, DiffRules
 from kubesynth.aws.account_options import CallerOptions
-from kubesynth.aws.addons.spec import AutoscalingChoice, AwsAddOnSpec, one_autoscaler
+from kubesynth.aws.addons.spec import AwsAddOnSpec, one_autoscaler
 from kubesynth.aws.cluster.control_plane_options import VersionOptions
-from kubesynth.aws.option_types import ClusterOptions, OidcProviderArn, RoleOptions
-from kubesynth.aws.pod_role import PodRole
+from kubesynth.aws.option_types import ClusterOptions, RoleOptions
+from kubesynth.aws.pod_role import PodRole, PodRolePartOptions
 from kubesynth.catalog.autoscaler import chart_misfit
 from kubesynth.catalog.charts import AUTOSCALER
 from kubesynth.catalog.eks import NEWEST_KUBERNETES, RELEASES
@@ -21,10 +20,8 @@ from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import (
     ChartVersion,
     Document,
-    PartOptions,
     matching,
     reserved_values,
-    unused,
 )
 
 DIFF_RULES = DiffRules(
@@ -57,6 +54,7 @@ ImageTag = Annotated[
     str, matching(r"v\d+\.\d+\.\d+([-@][\w.:-]+)?", "an image's tag", "give one such as v1.35.2")
 ]
 _CHART = ("cluster_autoscaler_chart_version",)
+OPTIONS = (*_CHART, "cluster_autoscaler_image_tag", "autoscaler_helm_values")
 
 
 class AutoscalerSettings(VersionOptions, CallerOptions, RoleOptions, ClusterOptions):
@@ -118,25 +116,7 @@ class AutoscalerSettings(VersionOptions, CallerOptions, RoleOptions, ClusterOpti
         return KubernetesVersion.parse(self.kubernetes_version)
 
 
-class AutoscalerSwitch(AutoscalerSettings, AutoscalingChoice):
-    def _autoscaler(self) -> AwsAddOnSpec | None:
-        is_on = self.autoscaling == AUTOSCALER.name
-        return replace(SPEC, user_values=self.autoscaler_helm_values) if is_on else None
-
-    @rule
-    def chart_fits_the_version(self) -> Iterator[Problem]:
-        if self.autoscaling == AUTOSCALER.name:
-            yield from super().chart_fits_the_version()
-
-    @rule
-    def options_need_the_autoscaler(self) -> Iterator[Problem]:
-        if self.autoscaling != AUTOSCALER.name:
-            own = [*_CHART, "cluster_autoscaler_image_tag", "autoscaler_helm_values"]
-            yield from unused(self, own, f"autoscaling is {self.autoscaling}")
-
-
-class AutoscalerOptions(PartOptions, AutoscalerSettings):
-    oidc_provider_arn: OidcProviderArn = Field(description="The cluster's OIDC provider.")
+class AutoscalerOptions(PodRolePartOptions, AutoscalerSettings):
     autoscaling_group_name: str | None = Field(
         default=None,
         min_length=1,

@@ -1,24 +1,21 @@
 """What the EFS CSI driver takes, and says of itself."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from kubesynth.addons.spec import ChartRecord, Controller, Danger, DiffRules
 from kubesynth.aws.addons.spec import AwsAddOnSpec
-from kubesynth.aws.option_types import ClusterOptions, FileSystemId, OidcProviderArn, RoleOptions
-from kubesynth.aws.pod_role import PodRole
+from kubesynth.aws.option_types import ClusterOptions, FileSystemId, RoleOptions
+from kubesynth.aws.pod_role import PodRole, PodRolePartOptions
 from kubesynth.catalog.charts import EFS_CSI_DRIVER, NFS_PROVISIONER
 from kubesynth.core.options import one_of, rule
 from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import (
     ChartVersion,
     Document,
-    PartOptions,
     reserved_values,
-    unused,
 )
 
 _SIDECARS = "public.ecr.aws/csi-components"
@@ -85,24 +82,5 @@ class CsiDriverSettings(RoleOptions, ClusterOptions):
         )
 
 
-class CsiDriverSwitch(CsiDriverSettings):
-    create_efs_storage: bool = Field(
-        default=True,
-        description="Keep environments' state on EFS. False lets env zero keep it, encrypted. "
-        "A change loses that state.",
-    )
-
-    def _efs(self) -> AwsAddOnSpec | None:
-        is_on = self.create_efs_storage
-        return replace(SPEC, user_values=self.csi_driver_helm_values) if is_on else None
-
-    @rule
-    def options_need_the_driver(self) -> Iterator[Problem]:
-        if not self.create_efs_storage:
-            fields = ["csi_driver_chart_version", "csi_driver_helm_values"]
-            yield from unused(self, fields, "create_efs_storage is false")
-
-
-class EfsCsiDriverOptions(PartOptions, CsiDriverSettings):
+class EfsCsiDriverOptions(PodRolePartOptions, CsiDriverSettings):
     efs_id: FileSystemId = Field(description="The file system that holds the volumes.")
-    oidc_provider_arn: OidcProviderArn = Field(description="The cluster's OIDC provider.")

@@ -1,5 +1,6 @@
 """Karpenter's roles and releases, in an order that applies at once and strands no instance."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,20 +12,21 @@ from kubesynth.addons.helm import add_release, hidden_values, set_text
 from kubesynth.addons.secrets import with_secret_variables
 from kubesynth.addons.spec import HelmRelease
 from kubesynth.aws.addons.contract import AwsAddOn
-from kubesynth.aws.addons.karpenter.destroy_guard import add_destroy_guard
-from kubesynth.aws.addons.karpenter.interruptions import add_interruption_queue
+from kubesynth.aws.addons.karpenter.options import KarpenterOptions
 from kubesynth.aws.addons.karpenter.policy import controller_policy
 from kubesynth.aws.addons.karpenter.pool import node_class, node_pool
-from kubesynth.aws.addons.karpenter.spec import ROLE, SPEC, KarpenterSwitch
+from kubesynth.aws.addons.karpenter.spec import ROLE, SPEC, chart_version, described
 from kubesynth.aws.cluster.eks import Eks
+from kubesynth.aws.iam.policies import allow, policy_text
 from kubesynth.aws.iam.roles import add_node_role
 from kubesynth.aws.nodes.placement import sure_nodes_for
 from kubesynth.aws.nodes.user_data import user_data
-from kubesynth.aws.part import Role
+from kubesynth.aws.part import AwsPart, Role
 from kubesynth.aws.pod_role import PodRole
 from kubesynth.aws.spec import ClusterSpec
 from kubesynth.catalog.charts import HelmChart
-from kubesynth.catalog.karpenter import CONTROLLER, CRDS, NODES
+from kubesynth.catalog.karpenter import CONTROLLER, CRDS, NODES, POOL_LABEL
+from kubesynth.core.options import is_token
 from kubesynth.core.secret_check import SECRET_VARIABLE
 from kubesynth.core.tokens import is_list_token
 from kubesynth.terraform.bindings import aws, helm
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from kubesynth.terraform.resource_types.aws_iam_instance_profile import IamInstanceProfile
     from kubesynth.terraform.resource_types.aws_sqs_queue import SqsQueue
     from kubesynth.terraform.resource_types.helm_release import Release
+
 
 # For the nodes to drain and end.
 _UNINSTALL_SECONDS = 1800
@@ -58,7 +61,7 @@ class Karpenter(AwsAddOn):
         self,
         scope: Construct,
         id: str,
-        settings: KarpenterSwitch,
+        options: KarpenterOptions,
         spec: ClusterSpec,
         eks: Eks,
         *,
@@ -66,13 +69,12 @@ class Karpenter(AwsAddOn):
         volumes: Sequence[TerraformResource],
     ) -> None:
         """No node can drain without `volumes`, the drivers that unmount its pods' volumes."""
-        self._cluster, self._options, self._eks = spec, settings.karpenter_options(), eks
-        self._subnet_ids, self._version = subnet_ids, settings.karpenter_version()
+        self._cluster, self._options, self._eks = spec, options, eks
+        self._subnet_ids = subnet_ids
         super().__init__(scope, id, depends_on=volumes)
 
     def helm_release(self) -> HelmRelease:
-        self.queue = add_interruption_queue(self, self.cluster_name)
-        placed = replace(SPEC, user_values=self._options.helm_values)
+        self.queue = _add_interruption_queue(self, self.cluster_name)
         spread = {"maxSkew": 1, "topologyKey": "topology.kubernetes.io/zone"}
         values = {
             "settings": {
@@ -81,7 +83,7 @@ class Karpenter(AwsAddOn):
                 "interruptionQueue": self.queue.name,
             },
             # Helm waits for every replica, and each needs a node of its own.
-            "replicas": min(2, sure_nodes_for(self._cluster, placed)),
+            "replicas": min(2, sure_nodes_for(self._cluster, described(self._options))),
             "topologySpreadConstraints": [{**spread, "whenUnsatisfiable": "ScheduleAnyway"}],
             "controller": {
                 # It can't ask the metadata service, which answers no pod.
@@ -129,7 +131,7 @@ class Karpenter(AwsAddOn):
     def after_release(self) -> Sequence[TerraformResource]:
         self.release.add_override("skip_crds", True)
         aws_cli = self._cluster.caller.aws_cli(self.region)
-        guard = add_destroy_guard(self, self.cluster_name, aws_cli, [self.release])
+        guard = _add_destroy_guard(self, self.cluster_name, aws_cli, [self.release])
         # A kubernetes_manifest can't be planned before its CRD exists, and a release can.
         source = str(Path(__file__).with_name("chart"))
         chart = TerraformAsset(self, "chart", path=source, asset_hash=NODES.name)
@@ -166,7 +168,7 @@ class Karpenter(AwsAddOn):
             create_namespace=False,
             repository=chart.repository,
             chart=chart.name,
-            version=self._version,
+            version=chart_version(self._options, self._cluster),
             **values,
         )
 
@@ -195,3 +197,92 @@ class Karpenter(AwsAddOn):
         given = self.add(TerraformLocal, "subnet_ids", expression=ids).friendly_unique_id
         terms = f"${{[for id in local.{given} : {{id = id}}]}}"
         return self.add(TerraformLocal, "subnet_terms", expression=terms).as_list
+
+
+_EVENTS = {
+    "ec2": [
+        "EC2 Capacity Reservation Instance Interruption Warning",
+        "EC2 Instance Rebalance Recommendation",
+        "EC2 Instance State-change Notification",
+        "EC2 Spot Instance Interruption Warning",
+    ],
+    "health": ["AWS Health Event"],
+}
+
+
+def _add_interruption_queue(part: AwsPart, cluster_name: str) -> Any:
+    queue = part.add(
+        aws.sqs_queue.SqsQueue,
+        name=part.derived_name(cluster_name, "karpenter"),
+        # A Spot node is gone two minutes after its warning.
+        message_retention_seconds=300,
+        sqs_managed_sse_enabled=True,
+        tags=part.tags(),
+    )
+    arn, rule_arns = queue.arn, []
+    for source, kinds in _EVENTS.items():
+        rule = part.add(
+            aws.cloudwatch_event_rule.CloudwatchEventRule,
+            source,
+            name=part.derived_name(cluster_name, f"karpenter-{source}"),
+            event_pattern=json.dumps({"source": [f"aws.{source}"], "detail-type": kinds}),
+            tags=part.tags(),
+        )
+        target = aws.cloudwatch_event_target.CloudwatchEventTarget
+        part.add(target, source, rule=rule.name, target_id="karpenter", arn=arn)
+        rule_arns.append(rule.arn)
+    from_the_rules = allow(
+        ["sqs:SendMessage"],
+        Principal={"Service": "events.amazonaws.com"},
+        Resource=arn,
+        Condition={"ArnEquals": {"aws:SourceArn": rule_arns}},
+    )
+    only_over_tls = {
+        "Effect": "Deny",
+        "Action": ["sqs:*"],
+        "Principal": "*",
+        "Resource": arn,
+        "Condition": {"Bool": {"aws:SecureTransport": "false"}},
+    }
+    policy = policy_text([from_the_rules, only_over_tls])
+    part.add(aws.sqs_queue_policy.SqsQueuePolicy, queue_url=queue.url, policy=policy)
+    return queue
+
+
+# Its arguments are the region, the cluster, what stands for `aws`, and last the command's words.
+_GUARD_SCRIPT = (
+    "set -ef; region=$1 cluster=$2; shift 2; "
+    'left=$("$@" --region "$region" --output text '
+    "--query 'Reservations[].Instances[].InstanceId' "
+    '--filters "Name=tag:kubernetes.io/cluster/$cluster,Values=owned" '
+    f"Name=tag-key,Values={POOL_LABEL} "
+    "Name=instance-state-name,Values=pending,running,stopping,stopped); "
+    '[ -z "$left" ] || { echo Karpenter still has the instances $left. '
+    "Let their pods end, delete any NodePool of your own, and destroy again. "
+    "If Karpenter no longer runs, terminate them yourself. >&2; exit 1; }"
+)
+
+
+def _add_destroy_guard(
+    part: AwsPart, cluster_name: str, aws_cli: list[str], after: list[TerraformResource]
+) -> Any:
+    """Helm forgets a release whose uninstall timed out, so a second destroy would go on.
+
+    Terraform keeps a resource whose provisioner fails, and with it all of `after`.
+    """
+    keepers = {"cluster": cluster_name, "region": part.region}
+    caller = []
+    for index, word in enumerate(aws_cli):
+        # A provisioner that runs at destroy may refer to nothing but its own resource.
+        if is_token(word):
+            keepers[f"word_{index}"] = word
+        caller.append(f"${{self.keepers.word_{index}}}" if is_token(word) else literal(word))
+    where = ["${self.keepers.region}", "${self.keepers.cluster}"]
+    command = {
+        "when": "destroy",
+        "interpreter": ["sh", "-c", _GUARD_SCRIPT, "sh", *where, *caller, "ec2"],
+        "command": "describe-instances",
+    }
+    guard = part.add_trigger("no_nodes_left", keepers, depends_on=after)
+    guard.add_override("provisioner", [{"local-exec": command}])
+    return guard

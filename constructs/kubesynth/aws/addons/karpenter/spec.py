@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-
-from pydantic import Field
+from functools import partial
 
 from kubesynth.addons.spec import ChartRecord, Danger, DiffRules
 from kubesynth.aws.addons.karpenter.options import POOL, KarpenterOptions
-from kubesynth.aws.addons.spec import AutoscalingChoice, AwsAddOnSpec, Pool, one_autoscaler
-from kubesynth.aws.cluster.control_plane_options import VersionOptions
+from kubesynth.aws.addons.spec import AwsAddOnSpec, Pool, one_autoscaler
 from kubesynth.aws.nodes.layout import MOST_TAGS_ON_NODES
 from kubesynth.aws.nodes.user_data import size_problems
-from kubesynth.aws.option_types import TagOptions
 from kubesynth.aws.pod_role import PodRole
 from kubesynth.aws.spec import ClusterSpec
 from kubesynth.catalog import karpenter
-from kubesynth.core.options import is_token, rule
+from kubesynth.core.options import is_token, problems_of
 from kubesynth.core.versions import KubernetesVersion, version_numbers
 from kubesynth.env0.helm_values import deployment_request
 from kubesynth.errors import OptionPath, Problem
@@ -86,106 +83,80 @@ SPEC = AwsAddOnSpec(
 )
 
 
-class KarpenterSwitch(VersionOptions, TagOptions, AutoscalingChoice):
-    karpenter: KarpenterOptions | None = Field(
-        default=None, description="Karpenter's release and nodes, with `autoscaling: karpenter`."
+def described(own: KarpenterOptions) -> AwsAddOnSpec:
+    pool = Pool(
+        POOL,
+        karpenter.POOL_LABEL,
+        owner=SPEC.title,
+        option="karpenter",
+        nodes=[own.as_group(kind) for kind in own.capacity_types()],
+        instance_types=own.instance_types,
     )
+    return replace(SPEC, user_values=own.helm_values, pool=pool)
 
-    def karpenter_options(self) -> KarpenterOptions:
-        return self.karpenter or KarpenterOptions.model_construct()
 
-    def karpenter_version(self) -> str:
-        version = KubernetesVersion.parse(self.kubernetes_version)
-        return self.karpenter_options().chart_version or karpenter.RELEASES[version].version
+def chart_version(own: KarpenterOptions, spec: ClusterSpec) -> str:
+    version = KubernetesVersion.parse(spec.kubernetes_version)
+    return own.chart_version or karpenter.RELEASES[version].version
 
-    def _karpenter(self) -> AwsAddOnSpec | None:
-        if self.autoscaling != "karpenter":
-            return None
-        own = self.karpenter_options()
-        pool = Pool(
-            POOL,
-            karpenter.POOL_LABEL,
-            owner=SPEC.title,
-            option="karpenter",
-            nodes=[own.as_group(kind) for kind in own.capacity_types()],
-            instance_types=own.instance_types,
+
+def problems(own: KarpenterOptions, spec: ClusterSpec) -> Iterator[Problem]:
+    checks = (_chart_fits, _image_fits, _tags_fit, _a_deployment_fits, _user_data_fits)
+    return problems_of(spec, [partial(check, own) for check in checks])
+
+
+def _chart_fits(own: KarpenterOptions, spec: ClusterSpec) -> Iterator[Problem]:
+    version, newest = KubernetesVersion.parse(spec.kubernetes_version), karpenter.NEWEST_KUBERNETES
+    pin, place = own.chart_version, ("karpenter", "chart_version")
+    release = karpenter.RELEASES[min(version, newest)]
+    if pin is None and version > newest:
+        yield Problem(
+            ("kubernetes_version",),
+            f"{version} is newer than the catalog ({newest}); set karpenter.chart_version to "
+            "a release that supports it",
         )
-        return replace(SPEC, user_values=own.helm_values, pool=pool)
-
-    def _karpenter_arns(self) -> Iterator[tuple[OptionPath, str]]:
-        for index, arn in enumerate(self.karpenter_options().node_policy_arns):
-            yield ("karpenter", "node_policy_arns", index), arn
-
-    @rule
-    def options_need_karpenter(self) -> Iterator[Problem]:
-        if self.autoscaling != "karpenter" and self.karpenter is not None:
-            yield Problem(
-                ("karpenter",),
-                f"has no effect while autoscaling is {self.autoscaling}; "
-                "set autoscaling to karpenter, or remove it",
-            )
-
-    @rule
-    def karpenter_fits_the_version(self) -> Iterator[Problem]:
-        if self.autoscaling != "karpenter":
-            return
-        version, newest = (
-            KubernetesVersion.parse(self.kubernetes_version),
-            karpenter.NEWEST_KUBERNETES,
+    if pin is None or is_token(pin):
+        return
+    if pin.startswith("v"):
+        yield Problem(place, f"{pin} is no tag of Karpenter's charts; leave out the v")
+    elif version_numbers(pin) < version_numbers(release.oldest):
+        yield Problem(
+            place,
+            f"{pin} doesn't fit kubernetes_version {version}; "
+            f"use {release.oldest} or later, or remove this option",
         )
-        pin, place = self.karpenter_options().chart_version, ("karpenter", "chart_version")
-        release = karpenter.RELEASES[min(version, newest)]
-        if pin is None and version > newest:
-            yield Problem(
-                ("kubernetes_version",),
-                f"{version} is newer than the catalog ({newest}); set karpenter.chart_version to "
-                "a release that supports it",
-            )
-        if pin is None or is_token(pin):
-            return
-        if pin.startswith("v"):
-            yield Problem(place, f"{pin} is no tag of Karpenter's charts; leave out the v")
-        elif version_numbers(pin) < version_numbers(release.oldest):
-            yield Problem(
-                place,
-                f"{pin} doesn't fit kubernetes_version {version}; "
-                f"use {release.oldest} or later, or remove this option",
-            )
-        elif version > newest and version_numbers(pin) <= version_numbers(release.version):
-            message = f"{pin} supports Kubernetes up to {newest} at most; use a later release"
-            yield Problem(place, message, warning=True)
+    elif version > newest and version_numbers(pin) <= version_numbers(release.version):
+        message = f"{pin} supports Kubernetes up to {newest} at most; use a later release"
+        yield Problem(place, message, warning=True)
 
-    @rule
-    def karpenters_image_fits_the_version(self) -> Iterator[Problem]:
-        for problem in self.karpenter_options().as_group().pin_problems(self.kubernetes_version):
-            yield problem.under("karpenter")
 
-    @rule
-    def tags_suit_karpenter(self) -> Iterator[Problem]:
-        if self.autoscaling != "karpenter":
-            return
-        own = self.karpenter_options().tags
-        places: dict[str, OptionPath] = {key: ("tags", key) for key in self.tags}
-        places |= {key: ("karpenter", "tags", key) for key in own}
-        for key, place in places.items():
-            if key in _TAGS_OF_KARPENTER or key.startswith("kubernetes.io/cluster"):
-                yield Problem(place, "is a tag that only Karpenter may give its nodes; remove it")
-        if len(places) > MOST_TAGS_ON_NODES:
-            yield Problem(
-                ("karpenter", "tags") if own else ("tags",),
-                f"{len(places)} tags leave no room for those that Karpenter gives a node; "
-                f"keep {MOST_TAGS_ON_NODES}",
-            )
+def _image_fits(own: KarpenterOptions, spec: ClusterSpec) -> Iterator[Problem]:
+    for problem in own.as_group().pin_problems(spec.kubernetes_version):
+        yield problem.under("karpenter")
 
-    def _a_deployment_fits(self, spec: ClusterSpec) -> Iterator[Problem]:
-        if spec.agent and self.karpenter:
-            cpus = deployment_request(spec.agent.agent_helm_values, "cpu")
-            if cpus >= self.karpenter.max_cpus:
-                message = f"leaves no room for a deployment, which asks for {float(cpus):g} CPUs"
-                yield Problem(("karpenter", "max_cpus"), f"{message}; raise it")
 
-    def _user_data_fits(self, spec: ClusterSpec) -> Iterator[Problem]:
-        if self.autoscaling == "karpenter":
-            pool, egress = self.karpenter_options(), spec.node_egress()
-            for problem in size_problems(pool.ami_family, pool.user_data, egress, "Karpenter"):
-                yield problem.under("karpenter")
+def _tags_fit(own: KarpenterOptions, spec: ClusterSpec) -> Iterator[Problem]:
+    places: dict[str, OptionPath] = {key: ("tags", key) for key in spec.tags}
+    places |= {key: ("karpenter", "tags", key) for key in own.tags}
+    for key, place in places.items():
+        if key in _TAGS_OF_KARPENTER or key.startswith("kubernetes.io/cluster"):
+            yield Problem(place, "is a tag that only Karpenter may give its nodes; remove it")
+    if len(places) > MOST_TAGS_ON_NODES:
+        yield Problem(
+            ("karpenter", "tags") if own.tags else ("tags",),
+            f"{len(places)} tags leave no room for those that Karpenter gives a node; "
+            f"keep {MOST_TAGS_ON_NODES}",
+        )
+
+
+def _a_deployment_fits(own: KarpenterOptions, spec: ClusterSpec) -> Iterator[Problem]:
+    if spec.agent:
+        cpus = deployment_request(spec.agent.agent_helm_values, "cpu")
+        if cpus >= own.max_cpus:
+            message = f"leaves no room for a deployment, which asks for {float(cpus):g} CPUs"
+            yield Problem(("karpenter", "max_cpus"), f"{message}; raise it")
+
+
+def _user_data_fits(own: KarpenterOptions, spec: ClusterSpec) -> Iterator[Problem]:
+    for problem in size_problems(own.ami_family, own.user_data, spec.egress, SPEC.title):
+        yield problem.under("karpenter")

@@ -138,7 +138,7 @@ class HelmReleaseOptions(OrderedEntry):
             if "/" in self.chart:
                 message = f"{self.chart!r} has a repository's name in it; write {self.chart_name()}"
                 yield Problem(("chart",), message)
-        # With no folder between, as in oci://public.ecr.aws/karpenter, it is the owner's name.
+        # With no folder between, as in oci://registry.example.com/app, it is the owner's name.
         elif re.fullmatch(rf"{_OCI}[^/]+/.+/{re.escape(self.chart)}/?", self.repository):
             message = "ends in the chart's name, which Helm adds; give the whole URL as chart"
             yield Problem(("repository",), message, warning=True)
