@@ -5,6 +5,7 @@ import json
 import re
 
 from kubesynth import AwsAgentStack, GcpNfsStack, LogStorageStack, Project
+from kubesynth.core.links import Member
 from tests.support import stack_json
 
 ACCOUNT = "arn:aws:iam::111122223333"
@@ -101,3 +102,8 @@ def document(text):
     """A policy or Helm values, with each expression in it left as a string."""
     text = re.sub(r"\$\{jsonencode\((.*?)\)\}", lambda m: json.dumps(f"${{{m[1]}}}"), text)
     return json.loads(re.sub(r"\$\{replace\(([\w.]+),.*?\)\}", r"issuer of \1", text))
+
+
+def linked_agent(options):
+    """An agent as the options of its neighbours hold it, with no construct."""
+    return Member("AwsAgentStack", "prod", "prod", place=lambda problem: problem, options=options)

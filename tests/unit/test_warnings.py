@@ -51,8 +51,8 @@ def test_a_clusters_own_name_makes_no_other_warning(capsys):
 @pytest.mark.parametrize("deliver", ["manifests", "terraform"])
 def test_an_app_cannot_put_the_native_engine_on_an_eks_that_lacks_it(deliver):
     project = Project()
-    KyvernoWaitFor(project.cluster("prod"), "wait-for", engine="native", deliver=deliver)
     AwsAgentStack(project.terraform, "prod", cluster_name="prod", kubernetes_version="1.35")
+    KyvernoWaitFor(project.cluster("prod"), "wait-for", engine="native", deliver=deliver)
     [problem] = problems(project)
     assert problem.startswith("prod.wait-for.engine: 'native' needs Kubernetes 1.36")
 

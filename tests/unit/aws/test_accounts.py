@@ -13,6 +13,7 @@ from tests.support.aws_stacks import (
     OTHER_KEY,
     agent_stack,
     comes_after,
+    linked_agent,
     resource,
     resources,
 )
@@ -174,7 +175,9 @@ def test_logs_in_another_account_take_only_what_works_there(guarded):
     ],
 )
 def test_the_log_stack_is_checked_with_what_it_inherits(agent, own, expected):
-    _, problems = check_options(LogStorageOptions, {"agent": check(**agent)[0], **own})
+    _, problems = check_options(
+        LogStorageOptions, {"agent": linked_agent(check(**agent)[0]), **own}
+    )
     assert found(problems) == expected
 
 

@@ -8,7 +8,7 @@ from kubesynth.addons.kyverno.options import KyvernoOptions
 from kubesynth.core.options import check_options
 from tests.support import fleet
 from tests.support.aws_options import check, verdicts
-from tests.support.aws_stacks import KEY, resource, resources
+from tests.support.aws_stacks import KEY, linked_agent, resource, resources
 from tests.support.egress import PROXY
 
 ON_SYSTEM = {"eks.amazonaws.com/nodegroup": "system"}
@@ -87,5 +87,7 @@ def test_the_ebs_driver_tags_its_volumes_or_says_why_not(stacks):
 )
 def test_kyverno_is_refused_where_it_can_run_nowhere(agent, values, expected):
     options, _ = check(install_agent=False, autoscaling="karpenter", **agent)
-    _, problems = check_options(KyvernoOptions, {"agent": options, "helm_values": values})
+    _, problems = check_options(
+        KyvernoOptions, {"agent": linked_agent(options), "helm_values": values}
+    )
     assert [expected in problem.message for problem in problems] == ([True] if expected else [])

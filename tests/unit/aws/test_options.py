@@ -238,7 +238,7 @@ def test_checking_options_starts_no_node():
     code = (
         "import sys, kubesynth.gcp.options\n"
         "from kubesynth.aws.logs.log_storage_options import AwsAgentOptions, LogStorageOptions\n"
-        "LogStorageOptions(agent=AwsAgentOptions(cluster_name='prod'))\n"
+        "AwsAgentOptions(cluster_name='prod'), LogStorageOptions(agent_key='a', external_id='bc')\n"
         "print('jsii' in sys.modules)"
     )
     assert run_python("-c", code).stdout == "False\n"

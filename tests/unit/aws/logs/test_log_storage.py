@@ -5,7 +5,7 @@ from kubesynth.aws.logs.log_storage_options import LogStorageOptions
 from kubesynth.aws.options import AwsAgentOptions
 from kubesynth.core.options import check_options
 from tests.support import problems, stack_json
-from tests.support.aws_stacks import document, resource, resources, shared_stack
+from tests.support.aws_stacks import document, linked_agent, resource, resources, shared_stack
 
 IDS = {"agent_key": "pool-1", "external_id": "org-1"}
 
@@ -129,7 +129,7 @@ def test_a_refused_agent_hides_no_error_and_adds_none():
     ],
 )
 def test_options_in_both_modes(agent, options, refused):
-    agent = None if agent is None else AwsAgentOptions(cluster_name="prod", **agent)
+    agent = None if agent is None else linked_agent(AwsAgentOptions(cluster_name="prod", **agent))
     _, found = check_options(LogStorageOptions, {**options, "agent": agent})
     assert [problem.path[0] for problem in found] == refused
 
@@ -149,8 +149,8 @@ def test_the_agent_is_no_key_of_the_schema():
 )
 def test_the_agents_key_stays_out_of_another_account(agents, own, inherits):
     key = "arn:aws:kms:us-east-1:111122223333:key/0b9c7e1a-5d5e-4c3b-9f6a-2f1d3c4b5a69"
-    agent = AwsAgentOptions(cluster_name="prod", kms_key_arn=key, account_id=agents)
+    agent = linked_agent(AwsAgentOptions(cluster_name="prod", kms_key_arn=key, account_id=agents))
     options, found = check_options(LogStorageOptions, {"agent": agent, "account_id": own})
     assert options.with_defaults().kms_key_arn == (key if inherits else None)
-    warnings = [(problem.path, problem.warning) for problem in found if problem.path[0] != "agent"]
+    warnings = [(problem.path, problem.warning) for problem in found]
     assert warnings == ([] if inherits else [(("kms_key_arn",), True)])
