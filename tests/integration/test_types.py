@@ -22,6 +22,8 @@ KyvernoWaitFor(project.cluster("a"), "choice", engine="kyverno")  # Wrong.
 eks: Eks = agent.eks
 arn: str = eks.cluster.arn
 issuer: str = eks.cluster.identity.get(0).oidc.get(0).issuer
+agent.autoscaler.role  # Wrong.
+assert agent.autoscaler
 role: str = agent.autoscaler.role.resource.name
 eks.cluster.deletion_protection = True
 eks.cluster.vpc_config.endpoint_public_access = False

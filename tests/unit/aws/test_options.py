@@ -42,7 +42,6 @@ def test_defaults_are_those_of_env_zeros_modules_but_for_spot():
         "azs": [],
         "cidr": "172.16.0.0/16",
         "enable_calico": False,
-        "calico_docker_hub_credentials": None,
     }
     assert {name: getattr(options, name) for name in expected} == expected
     assert options.autoscaler_chart() == "9.59.0"
@@ -192,7 +191,6 @@ def test_refused(options, start):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"calico_docker_hub_credentials": {"password": "hunter2"}}, "is ignored"),
         ({"kubernetes_version": "1.31"}, "EKS ended support for 1.31 on 2026-11-26"),
         ({"kube_proxy_version": "v1.34.0-eksbuild.1"}, "pin a v1.35 build"),
         ({"instance_types": ["t3.medium"]}, "below the 2 CPUs and 8 GiB"),

@@ -16,6 +16,7 @@ from kubesynth import (
     Efs,
     EfsCsiDriver,
     Eks,
+    Env0Agent,
     InputError,
     Project,
     Vpc,
@@ -69,9 +70,12 @@ def test_parts_compose_into_a_cluster():
         stack, "eks", cluster_name="prod", subnet_ids=vpc.private_subnet_ids, depends_on=vpc.egress
     )
     eks.connect_providers()
-    Calico(stack, "calico", depends_on=eks.ready)
+    Env0Agent(stack, "agent", agent_token_variable="token")
+    Calico(stack, "calico")
+    output = synth(stack)
     needed = {"aws_route.vpc_private", "aws_eks_access_policy_association.eks_creator"}
-    assert needed <= comes_after(synth(stack), "helm_release.calico")
+    assert needed <= comes_after(output, "helm_release.calico")
+    assert "helm_release.calico" in comes_after(output, "helm_release.agent")
 
 
 def test_without_a_region_the_providers_is_looked_up():

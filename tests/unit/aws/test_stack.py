@@ -86,13 +86,6 @@ def test_both_providers_get_a_fresh_token_for_the_stacks_region():
     )
 
 
-def test_ignored_credentials_warn_once_and_reach_no_file(capsys):
-    stack = agent_stack(enable_calico=True, calico_docker_hub_credentials={"password": "hunter2"})
-    printed = capsys.readouterr().err
-    assert printed.count("calico_docker_hub_credentials: is ignored") == 1
-    assert "hunter2" not in json.dumps(stack) + printed
-
-
 def test_each_release_takes_the_users_values_last():
     names = {"autoscaler": "a", "csi_driver": "b", "calico": "c", "agent": "d"}
     values = {f"{release}_helm_values": {key: None} for release, key in names.items()}

@@ -1,6 +1,6 @@
 """A node's user data: its way out of the network, and then what the user wrote.
 
-EKS and Karpenter each add the part that joins the node to its cluster.
+Whatever starts the node adds the part that joins the node to its cluster.
 """
 
 import base64
@@ -61,8 +61,8 @@ def user_data_problems(family: AmiFamily, own: UserData) -> Iterator[Problem]:
             yield Problem(("user_data", *([] if isinstance(own, str) else [index])), str(error))
 
 
-def ascii_problems(own: UserData) -> Iterator[Problem]:
-    """For Karpenter on AL2023, which rebuilds the archive without each part's encoding.
+def ascii_problems(own: UserData, launcher: str) -> Iterator[Problem]:
+    """For a launcher of AL2023 that rebuilds the archive without each part's encoding.
 
     A part in base64 then stays so, and cloud-init garbles one in plain UTF-8.
     """
@@ -74,7 +74,7 @@ def ascii_problems(own: UserData) -> Iterator[Problem]:
         lines = (f"line {n}" for n, line in enumerate(text.split("\n"), 1) if not line.isascii())
         yield Problem(
             ("user_data", *([] if isinstance(own, str) else [index])),
-            f"has a character outside ASCII in {next(lines, 'an encoded part')}, which Karpenter "
+            f"has a character outside ASCII in {next(lines, 'an encoded part')}, which {launcher} "
             "can't bring to an AL2023 node intact; remove it, or write it as an escape",
         )
 

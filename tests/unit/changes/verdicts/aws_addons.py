@@ -11,7 +11,6 @@ STEPS = [
     AGENT.change("enable_calico", True, QUIET, "error destroyed, warning destroyed"),
     calico.change("calico_chart_version", "v3.31.6", "warning chart-upgrade"),
     calico.change("calico_helm_values", {"apiServer": {"enabled": True}}, QUIET),
-    calico.change("calico_docker_hub_credentials", {"username": "a"}, QUIET),
     AGENT.change("csi_driver_chart_version", "4.4.0", QUIET),
     AGENT.change("csi_driver_helm_values", {"controller": {"replicaCount": 1}}, QUIET),
     AGENT.change("reclaim_policy", "Delete", "error immutable-field"),

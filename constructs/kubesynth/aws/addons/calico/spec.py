@@ -1,7 +1,6 @@
 """What Calico takes, and says of itself."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from pydantic import Field
@@ -92,21 +91,6 @@ class CalicoSettings(Options):
         default=CALICO.version, description="The tigera-operator chart's version."
     )
     calico_helm_values: Document = Field(default={}, description="More values for that chart.")
-    calico_docker_hub_credentials: Any = Field(
-        default=None, repr=False, description="Ignored. Calico's images come from quay.io."
-    )
-
-    @rule
-    def credentials_are_ignored(self) -> Iterator[Problem]:
-        if self.calico_docker_hub_credentials is not None:
-            yield Problem(
-                ("calico_docker_hub_credentials",),
-                "is ignored, since Calico's images come from quay.io; remove it",
-                warning=True,
-            )
-
-    def _calico(self) -> AwsAddOnSpec:
-        return replace(SPEC, user_values=self.calico_helm_values)
 
 
 class CalicoOptions(PartOptions, CalicoSettings):

@@ -157,7 +157,7 @@ class KarpenterOptions(TagOptions):
         yield from group.release_is_of_the_family()
         yield from group.user_data_suits_the_family()
         if self.ami_family == "al2023":
-            yield from ascii_problems(self.user_data)
+            yield from ascii_problems(self.user_data, "Karpenter")
 
     @rule
     def labels_suit_karpenter(self) -> Iterator[Problem]:
