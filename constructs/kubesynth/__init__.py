@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from kubesynth.aws.logs.log_storage import LogStorageStack as LogStorageStack
     from kubesynth.aws.logs.log_storage import LogTables as LogTables
     from kubesynth.aws.logs.log_storage_options import LogStorageOptions as LogStorageOptions
-    from kubesynth.aws.network.existing_vpc import ExistingVpc as ExistingVpc
+    from kubesynth.aws.network.vpc import ExistingVpc as ExistingVpc
     from kubesynth.aws.network.vpc import Vpc as Vpc
     from kubesynth.aws.nodes.layout import Placement as Placement
     from kubesynth.aws.nodes.options import NodeGroup as NodeGroup

@@ -13,7 +13,7 @@ from cdktf_cdktf_provider_helm.provider import HelmProvider
 
 from kubesynth import AwsAgentStack, Eks, LogStorageStack, Project, Vpc
 from kubesynth.addons.helm import set_text
-from kubesynth.aws.network.existing_vpc import ExistingVpc
+from kubesynth.aws.network.vpc import ExistingVpc
 from kubesynth.catalog.env0 import LOG_WRITER_ROLE
 from tests.rig.samples import SUBNETS
 from tests.rig.terraform import changes

@@ -5,7 +5,7 @@ from typing import Any
 
 from kubesynth.aws.account_options import CallerOptions
 from kubesynth.aws.iam.policies import Statement, allow
-from kubesynth.aws.key_options import KeySettings, is_placeholder
+from kubesynth.aws.option_types import KeySettings, is_placeholder
 from kubesynth.aws.part import AwsPart
 from kubesynth.terraform.bindings import aws
 from kubesynth.terraform.core import TerraformResourceLifecycle, postconditions

@@ -13,15 +13,17 @@ from kubesynth.aws.account_options import AwsStackOptions
 from kubesynth.aws.addons.options import AddOnSettings
 from kubesynth.aws.addons.spec import AwsAddOnSpec
 from kubesynth.aws.checks import cluster_problems, stack_problems
-from kubesynth.aws.cluster.eks_options import EksSettings
+from kubesynth.aws.cluster.options import EksSettings
 from kubesynth.aws.iam.policy_checks import policy_problems
 from kubesynth.aws.network.vpc_options import VpcOptions
 from kubesynth.aws.nodes.placement import why_homeless
 from kubesynth.aws.option_types import (
     ClusterOptions,
+    KeySettings,
     PolicyArn,
     Region,
     RoleArn,
+    SecurityGroupId,
     SubnetIds,
     VpcId,
     has_too_few,
@@ -251,3 +253,24 @@ class EksOptions(PartOptions, EksSettings):
     @rule
     def parts_fit_together(self) -> Iterator[Problem]:
         yield from cluster_problems(ClusterSpec(self))
+
+
+class EfsOptions(KeySettings):
+    vpc_id: VpcId = Field(description="The VPC of the subnets.")
+    subnet_ids: SubnetIds = Field(
+        min_length=1, description="The first subnet of each zone gets a mount target."
+    )
+    subnet_zones: list[str] | None = Field(
+        default=None,
+        description="Each subnet's zone. Unset, they are looked up, so the subnets must exist "
+        "before the plan.",
+    )
+    security_group_ids: list[SecurityGroupId] = Field(
+        min_length=1, description="The security groups of the nodes that mount it."
+    )
+
+    @rule
+    def each_subnet_has_a_zone(self) -> Iterator[Problem]:
+        zones, subnets = self.subnet_zones, self.subnet_ids
+        if zones is not None and len(zones) != len(subnets) and not is_token([zones, subnets]):
+            yield Problem(("subnet_zones",), f"{zones} doesn't match subnet_ids; give one for each")

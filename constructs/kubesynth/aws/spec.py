@@ -9,13 +9,12 @@ from kubesynth.aws.account_options import CallerOptions
 from kubesynth.aws.addons.spec import AwsAddOnSpec, Pool
 from kubesynth.aws.cluster.access_options import AccessOptions
 from kubesynth.aws.cluster.addon_options import EksAddonOptions
-from kubesynth.aws.cluster.control_plane_options import ControlPlaneSettings
-from kubesynth.aws.cluster.eks_options import EksSettings
-from kubesynth.aws.key_options import KeySettings
+from kubesynth.aws.cluster.options import ControlPlaneSettings, EksSettings
 from kubesynth.aws.network.vpc_options import VpcOptions
 from kubesynth.aws.nodes.layout import DEPLOYMENT, Placement
 from kubesynth.aws.nodes.options import NodeGroup
 from kubesynth.aws.nodes.pod_fit import GROUP_LABEL, tolerations_for
+from kubesynth.aws.option_types import KeySettings
 from kubesynth.catalog.eks_addons import CORE
 from kubesynth.env0.options import AgentSettings
 from kubesynth.errors import OptionPath

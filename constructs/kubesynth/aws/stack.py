@@ -9,13 +9,11 @@ from kubesynth.aws.addons.calico.add_on import Calico
 from kubesynth.aws.addons.efs_csi.add_on import EfsCsiDriver
 from kubesynth.aws.cluster.eks import Eks
 from kubesynth.aws.iam.roles import DeploymentRole, PodAccess
-from kubesynth.aws.network.existing_vpc import ExistingVpc
-from kubesynth.aws.network.vpc import Vpc
+from kubesynth.aws.network.vpc import ExistingVpc, Vpc
 from kubesynth.aws.nodes.placement import placed_agent_values
-from kubesynth.aws.options import AwsAgentOptions, EksOptions
+from kubesynth.aws.options import AwsAgentOptions, EfsOptions, EksOptions
 from kubesynth.aws.pod_role import PodRole
 from kubesynth.aws.storage.efs import Efs
-from kubesynth.aws.storage.efs_options import EfsOptions
 from kubesynth.core.component import takes_options, with_options
 from kubesynth.env0.agent import Env0Agent
 from kubesynth.env0.options import Env0AgentOptions

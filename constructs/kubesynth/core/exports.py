@@ -18,7 +18,7 @@ CONSTRUCTS = {
     ),
     "AwsAgentStack": _Construct("aws.stack", "aws.options.AwsAgentOptions"),
     "Calico": _Construct("aws.addons.calico.add_on", "aws.addons.calico.spec.CalicoOptions"),
-    "Efs": _Construct("aws.storage.efs", "aws.storage.efs_options.EfsOptions"),
+    "Efs": _Construct("aws.storage.efs", "aws.options.EfsOptions"),
     "EfsCsiDriver": _Construct(
         "aws.addons.efs_csi.add_on", "aws.addons.efs_csi.spec.EfsCsiDriverOptions"
     ),
@@ -40,7 +40,7 @@ CONSTRUCTS = {
     "DataContainerCluster": _Construct("terraform.providers"),
     "Delivery": _Construct("delivery.stack"),
     "DeploymentRole": _Construct("aws.iam.roles"),
-    "ExistingVpc": _Construct("aws.network.existing_vpc"),
+    "ExistingVpc": _Construct("aws.network.vpc"),
     "GoogleProvider": _Construct("terraform.providers"),
     "Karpenter": _Construct("aws.addons.karpenter.add_on"),
     "ListedAddon": _Construct("aws.addons.listed.add_on"),

@@ -1,20 +1,29 @@
 """The env zero agent: its pool, its secrets and its Helm release."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from constructs import Construct
 
-from kubesynth.addons.egress import egress_of
+from kubesynth.addons.egress import certificate_files, egress_of, no_proxy, proxy_url, with_values
+from kubesynth.addons.egress_options import Egress
 from kubesynth.addons.helm import WAIT_ONLY_TO_INSTALL, add_release, set_text
-from kubesynth.addons.secrets import secret_variable
+from kubesynth.addons.secrets import Secrets, secret_variable
 from kubesynth.addons.spec import HelmRelease
 from kubesynth.catalog.charts import AGENT
 from kubesynth.catalog.env0 import SERVICE_ACCOUNT_VALUE, STATE_KEY_VALUE, TOKEN_VALUE
 from kubesynth.core.component import takes_options
-from kubesynth.core.options import is_token
-from kubesynth.env0.options import DEPLOYMENT_SERVICE_ACCOUNT, Env0AgentOptions
+from kubesynth.core.tokens import is_list_token, is_token
+from kubesynth.env0.options import DEPLOYMENT_SERVICE_ACCOUNT, PRIVATE_CA_SECRET, Env0AgentOptions
+from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.bindings import kubernetes, random
-from kubesynth.terraform.core import Fn, TerraformResourceLifecycle, TerraformVariable
+from kubesynth.terraform.core import (
+    Fn,
+    TerraformResource,
+    TerraformResourceLifecycle,
+    TerraformVariable,
+    Token,
+)
 from kubesynth.terraform.part import Guard, Part
 from kubesynth.terraform.providers import (
     AgentPool,
@@ -28,6 +37,10 @@ if TYPE_CHECKING:
     from kubesynth.terraform.resource_types.helm_release import Release
     from kubesynth.terraform.resource_types.kubernetes_service_account_v1 import ServiceAccountV1
     from kubesynth.terraform.resource_types.random_password import Password
+
+# The chart's Service, whose short name has no domain to match.
+_TRIGGER_SERVICE = "agent-trigger"
+_REVISION = "kubesynth/secrets-revision"
 
 
 class Env0Agent(Part):
@@ -66,9 +79,7 @@ class Env0Agent(Part):
         add_ons = [ready for ready in cluster.before_agent if ready not in options.depends_on]
         after = [*options.depends_on, *add_ons]
         if (egress := egress_of(self, options.egress)) or options.agent_secrets:
-            from kubesynth.env0.wiring import wired
-
-            release, hidden = wired(self, release, options, egress, after)
+            release, hidden = _wired(self, release, options, egress, after)
             secrets |= hidden
         self.release = add_release(
             self,
@@ -165,3 +176,54 @@ class Env0Agent(Part):
                 depends_on=[self.service_account or self.release],
             )
             Guard.of(self.stack).start_after([assignment])
+
+
+def _wired(
+    part: Part,
+    release: HelmRelease,
+    options: Env0AgentOptions,
+    egress: Egress | None,
+    after: Sequence[TerraformResource],
+) -> tuple[HelmRelease, dict[str, str]]:
+    """The release with its Secrets, proxy and CA, and more values for it that must stay hidden."""
+    secrets = Secrets(part, "", release.namespace, after, creating_release=release.name)
+    for name, variables in options.agent_secrets.items():
+        data = {
+            key: secret_variable(part, variable, f"The {key} of the Secret {name}").string_value
+            for key, variable in variables.items()
+        }
+        if data:
+            secrets.add(name, data)
+    values: dict[str, Any] = {}
+    hidden: dict[str, str] = {}
+    if egress and release.name not in egress.exempt:
+        if url := proxy_url(part, egress):
+            unset = [key for key in ("httpProxy", "httpsProxy") if not options.sets_value(key)]
+            place = hidden if egress.proxy_login_variable else values
+            place |= dict.fromkeys(unset, url)
+            service = (_TRIGGER_SERVICE, f"{_TRIGGER_SERVICE}.{release.namespace}")
+            values["noProxy"] = no_proxy(egress, *service)
+            if "noProxy" in release.user_values:  # Alone, it would cut off the API server.
+                hosts = [values["noProxy"], *_hosts(release.user_values["noProxy"])]
+                joined = {**release.user_values, "noProxy": ",".join(filter(None, hosts))}
+                release = release.model_copy(update={"user_values": joined})
+        if files := certificate_files(egress):
+            secrets.add(PRIVATE_CA_SECRET, files)
+            values["customCertificates"] = [PRIVATE_CA_SECRET]
+    if secrets.added:
+        values["agentAdditionalAnnotations"] = {_REVISION: secrets.revision()}
+    return with_values(part, release, values), hidden
+
+
+def _hosts(given: Any) -> list[str]:
+    """The user's `noProxy`, as pieces of text to join with commas."""
+    if isinstance(given, list | tuple):
+        if is_list_token(given):
+            return [Fn.join(",", list(given))]
+        return [host for item in given for host in _hosts(item)]
+    if isinstance(given, str | None):
+        return [given or ""]
+    if is_token(given):
+        return [Token.as_string(given)]
+    message = f"holds a {type(given).__name__}; give hosts as text, such as a.example.com"
+    raise InputError([Problem(("agent_helm_values", "noProxy"), message)])

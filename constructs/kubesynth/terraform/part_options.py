@@ -105,15 +105,6 @@ def changed(options: Options, *names: str) -> list[str]:
     return [name for name in names if getattr(options, name) != fields[name].default]
 
 
-def is_reshaped(options: Options, *types: str) -> bool:
-    """Whether `overrides` or `extra_resources` has a resource whose type starts with one of these.
-
-    The options alone then don't tell what the stack does, so a check of them can only warn.
-    """
-    addresses = (*getattr(options, "overrides", ()), *getattr(options, "extra_resources", ()))
-    return any(address.startswith(types) for address in addresses)
-
-
 def unused(options: Options, names: Iterable[str], reason: str) -> Iterator[Problem]:
     """Refuse options that are set and do nothing."""
     for name in changed(options, *names):

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from constructs import Construct
 
 from kubesynth.aws.iam.policies import allow
-from kubesynth.aws.key_options import own_key
 from kubesynth.aws.keys import check_keys
 from kubesynth.aws.logs.log_storage_options import LogStorageOptions
+from kubesynth.aws.option_types import own_key
 from kubesynth.aws.part import AwsPart
 from kubesynth.aws.stack import AwsAgentStack
 from kubesynth.catalog import env0

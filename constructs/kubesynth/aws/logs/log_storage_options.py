@@ -8,8 +8,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from kubesynth.aws.account_options import AwsStackOptions, account_in
-from kubesynth.aws.key_options import KeyArnOrDefault, key_problems
-from kubesynth.aws.option_types import Region, RoleOptions
+from kubesynth.aws.option_types import KeyArnOrDefault, Region, RoleOptions, key_problems
 from kubesynth.aws.options import AwsAgentOptions
 from kubesynth.catalog.aws import partition_of
 from kubesynth.core.links import Link, Member, Members

@@ -1,4 +1,4 @@
-"""A VPC for one cluster: private subnets for nodes, and public ones for the way out."""
+"""A cluster's VPC: a new one with private and public subnets, or one that someone else made."""
 
 import json
 from typing import TYPE_CHECKING, Any
@@ -19,12 +19,15 @@ from kubesynth.terraform.core import (
     Token,
     postconditions,
 )
+from kubesynth.terraform.part import Part
 
 if TYPE_CHECKING:
     from kubesynth.terraform.resource_types.aws_internet_gateway import InternetGateway
     from kubesynth.terraform.resource_types.aws_nat_gateway import NatGateway
     from kubesynth.terraform.resource_types.aws_subnet import Subnet
     from kubesynth.terraform.resource_types.aws_vpc import Vpc as AwsVpc
+    from kubesynth.terraform.resource_types.data_aws_vpc import DataAwsVpc
+
 
 _ANYWHERE = "0.0.0.0/0"
 
@@ -187,3 +190,57 @@ class Vpc(AwsPart):
         name = "-".join(filter(None, [self._name, *suffix.split("_")]))
         tags = self.tags({"Name": name, **(tags or {})})
         return self.add(binding, suffix, vpc_id=self.vpc_id, tags=tags, **config)
+
+
+def look_up_subnets(part: Part, suffix: str, ids: list[str], **config: Any) -> Any:
+    count = TerraformCount.of(Fn.length_of(ids))
+    id = Token.as_string(Fn.element(ids, count.index))
+    return part.add(aws.data_aws_subnet.DataAwsSubnet, suffix, count=count, id=id, **config)
+
+
+def look_up_zones(part: Part, subnet_ids: list[str], **config: Any) -> list[str]:
+    """Each subnet's zone, through the data source `aws_subnet.<part>`."""
+    subnets = look_up_subnets(part, "", subnet_ids, **config)
+    return Token.as_list(Fn.lookup_nested(subnets, ["*", "availability_zone"]))
+
+
+class ExistingVpc(Part):
+    """Checked during the plan. Has the attributes of Vpc that the other parts use."""
+
+    vpc: "DataAwsVpc"
+
+    def __init__(self, scope: Construct, id: str, vpc_id: str, subnet_ids: list[str]) -> None:
+        super().__init__(scope, id)
+        self.vpc_id = vpc_id
+        self.private_subnet_ids = subnet_ids
+        self.egress: list[TerraformResource] = []
+        unsupported = json.dumps(UNSUPPORTED_ZONE_IDS)
+        self.private_subnet_zones = look_up_zones(
+            self,
+            subnet_ids,
+            vpc_id=vpc_id,
+            lifecycle=postconditions(
+                {
+                    f"!contains({unsupported}, self.availability_zone_id)": (
+                        "${self.id} is in ${self.availability_zone_id}, which can't host EKS. "
+                        "Remove it from private_subnet_ids."
+                    )
+                }
+            ),
+        )
+        zones = self.add(TerraformLocal, "zones", expression=self.private_subnet_zones)
+        self.vpc = self.add(
+            aws.data_aws_vpc.DataAwsVpc,
+            id=vpc_id,
+            lifecycle=postconditions(
+                {
+                    "self.enable_dns_hostnames && self.enable_dns_support": (
+                        "Nodes can't join without DNS. Turn on DNS hostnames and DNS resolution "
+                        "in ${self.id}."
+                    ),
+                    f"length(distinct(local.{zones.friendly_unique_id})) >= 2": (
+                        "All of private_subnet_ids are in one zone. EKS needs two."
+                    ),
+                }
+            ),
+        )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from kubesynth.aws.network.existing_vpc import look_up_subnets
+from kubesynth.aws.network.vpc import look_up_subnets
 from kubesynth.aws.network.vpc_options import is_zone_id
 from kubesynth.aws.part import AwsPart
 from kubesynth.aws.spec import Group

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from constructs import Construct
 
 from kubesynth.aws.keys import check_keys, protection
-from kubesynth.aws.network.existing_vpc import look_up_zones
+from kubesynth.aws.network.vpc import look_up_zones
+from kubesynth.aws.options import EfsOptions
 from kubesynth.aws.part import AwsPart
-from kubesynth.aws.storage.efs_options import EfsOptions
 from kubesynth.core.component import takes_options
 from kubesynth.terraform.bindings import aws
 from kubesynth.terraform.core import Fn, TerraformIterator, TerraformResource, Token

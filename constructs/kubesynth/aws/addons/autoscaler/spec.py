@@ -8,7 +8,7 @@ from pydantic import Field
 from kubesynth.addons.spec import ChartRecord, Controller, Danger, DiffRules
 from kubesynth.aws.account_options import CallerOptions
 from kubesynth.aws.addons.spec import AwsAddOnSpec, one_autoscaler
-from kubesynth.aws.cluster.control_plane_options import VersionOptions
+from kubesynth.aws.cluster.options import VersionOptions
 from kubesynth.aws.option_types import ClusterOptions, RoleOptions
 from kubesynth.aws.pod_role import PodRole, PodRolePartOptions
 from kubesynth.catalog.autoscaler import chart_misfit

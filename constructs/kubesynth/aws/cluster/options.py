@@ -1,12 +1,17 @@
-"""The cluster's version, its endpoints and its logs."""
+"""The cluster's version, its endpoints and its logs, and all the groups of fields of a cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from ipaddress import IPv4Network
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
-from kubesynth.aws.option_types import Cidr, SecurityGroupId, is_reserved
+from kubesynth.addons.egress_options import Egress, EgressSettings
+from kubesynth.aws.account_options import CallerOptions
+from kubesynth.aws.addons.calico.spec import CalicoSwitch
+from kubesynth.aws.cluster.access_options import AccessOptions
+from kubesynth.aws.nodes.layout import DEPLOYMENT, NodeSettings
+from kubesynth.aws.option_types import Cidr, KeySettings, RoleOptions, SecurityGroupId, is_reserved
 from kubesynth.catalog import eks
 from kubesynth.core.options import Options, is_token, rule
 from kubesynth.core.versions import KubernetesVersion, KubernetesVersionText
@@ -131,3 +136,22 @@ class ControlPlaneSettings(Options):
             elif not is_token(block) and is_reserved(block):
                 message = f"{block} is a reserved range that no caller has; remove it"
                 yield Problem(place, message, warning=True)
+
+
+class EksSettings(
+    AccessOptions,
+    EgressSettings,
+    NodeSettings,
+    ControlPlaneSettings,
+    VersionOptions,
+    CallerOptions,
+    RoleOptions,
+    KeySettings,
+    CalicoSwitch,
+):
+    """The settings that `Eks` shares with the agent's stack."""
+
+    foreign_names: ClassVar[Mapping[str, str]] = dict.fromkeys(
+        ("ami_family", "ami_release", "ami_id", "labels", "taints", "ssh_key_name", "user_data"),
+        f"that is an option of a group; put it under node_groups.{DEPLOYMENT}",
+    ) | {name: f"put it under egress, as egress.{name}" for name in Egress.model_fields}
