@@ -224,10 +224,11 @@ class _GivenFields:
     def __init__(self, kind: type, fields: dict[str, str]) -> None:
         self._kind, self._fields = kind, fields
 
-    def __get__(self, struct: typing.Any, _: type) -> dict[str, str]:
+    def __get__(self, struct: object, _: type) -> dict[str, str]:
         if type(struct) is not self._kind:  # A subclass may compute a field.
             return self._fields
-        return {name: sent for name, sent in self._fields.items() if name in struct._values}
+        given = vars(struct)["_values"]
+        return {name: sent for name, sent in self._fields.items() if name in given}
 
 
 def _nodejs() -> "Hook":
