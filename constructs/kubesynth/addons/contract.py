@@ -130,7 +130,7 @@ class AddOn(Part):
                 )
         if chart and (twin := cluster.releases.get((chart.namespace, chart.name))):
             yield f"{twin!r} installs {chart.name} in {chart.namespace} already; rename one release"
-        if not (chart or self.node.children):
+        if not (self.ready or self.node.children):
             yield "installs nothing; define helm_release(), or add resources in before_release()"
         elif self.diff_rules and not chart:
             yield "has diff_rules, which watch a Helm release, and has no release; remove them"

@@ -7,7 +7,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from kubesynth.aws.iam.policy_checks import policy_problems
-from kubesynth.aws.option_types import OidcProviderArn, PolicyArn, RoleArn
+from kubesynth.aws.option_types import (
+    ClusterOptions,
+    OidcProviderArn,
+    PolicyArn,
+    RoleArn,
+    RoleOptions,
+)
 from kubesynth.core.options import Options, rule
 from kubesynth.errors import InputError, OptionPath, Problem
 from kubesynth.kubernetes.names import Namespace
@@ -55,6 +61,10 @@ class PodRole:
 def by_policy_name(arns: Sequence[str]) -> dict[str, str]:
     """`aws_ReadOnlyAccess`: the owner and the name, which is unique there whatever its path."""
     return {f"{arn.split(':')[4]}_{arn.rpartition('/')[2]}": arn for arn in arns}
+
+
+class PodRoleSettings(RoleOptions, ClusterOptions):
+    """What holds for all the pods' roles of one cluster."""
 
 
 class PodRolePartOptions(PartOptions):

@@ -15,6 +15,7 @@ from kubesynth.aws.nodes.layout import DEPLOYMENT, Placement
 from kubesynth.aws.nodes.options import NodeGroup
 from kubesynth.aws.nodes.pod_fit import GROUP_LABEL, tolerations_for
 from kubesynth.aws.option_types import KeySettings
+from kubesynth.aws.pod_role import PodRoleSettings
 from kubesynth.catalog.eks_addons import CORE
 from kubesynth.env0.options import AgentSettings
 from kubesynth.errors import OptionPath
@@ -46,6 +47,7 @@ class ClusterSpec:
         self.control_plane: ControlPlaneSettings = given
         self.access: AccessOptions = given
         self.keys: KeySettings = given
+        self.roles: PodRoleSettings = given
         self.caller: CallerOptions = given
 
     @property

@@ -9,9 +9,8 @@ from kubesynth.addons.contract import AddOn, returned
 from kubesynth.addons.spec import HelmRelease
 from kubesynth.aws.cluster.eks import Eks
 from kubesynth.aws.iam.roles import PodRoles
-from kubesynth.aws.option_types import ClusterOptions
 from kubesynth.aws.part import AwsPart, Role
-from kubesynth.aws.pod_role import PodRole, ServiceAccountRole
+from kubesynth.aws.pod_role import PodRole, PodRoleSettings, ServiceAccountRole
 from kubesynth.core.component import check_place, problems_at
 from kubesynth.core.trees import merged
 from kubesynth.errors import InputError, Problem
@@ -34,17 +33,18 @@ class AwsAddOn(AddOn, AwsPart):
         id: str,
         *,
         depends_on: Sequence[TerraformResource] = (),
-        cluster: tuple[ClusterOptions, str] | None = None,
+        cluster: tuple[PodRoleSettings, str] | None = None,
     ) -> None:
         """`cluster` is the options and OIDC provider of a cluster that the stack doesn't hold."""
         check_place(self, scope, id)
         eks = eks_of(stack_of(scope))
-        if cluster:
-            options, self._pod_roles = cluster[0], PodRoles(cluster[0].cluster_name, cluster[1])
-        elif eks and isinstance(eks.aws_options, ClusterOptions):
-            options, self._pod_roles = eks.aws_options, eks.pod_roles
+        if eks:
+            self._pod_roles = eks.pod_roles.for_part(*cluster) if cluster else eks.pod_roles
+        elif cluster:
+            self._pod_roles = PodRoles(*cluster)
         else:
             raise InputError(problems_at(scope, id, [Problem((), _NO_CLUSTER)]))
+        options = self._pod_roles.settings
         AwsPart.__init__(self, scope, id, options, options.region)
         self.cluster_name = options.cluster_name
         self._install(depends_on)

@@ -141,7 +141,7 @@ class CoreAddons:
         """`access` lets Terraform into the cluster."""
         self._part, self._spec, self._control_plane = part, spec, control_plane
         self._egress, self._api = egress, [*before_nodes, *access, *control_plane.reachable]
-        self.pod_roles = PodRoles(spec.name, control_plane.oidc_provider.arn)
+        self.pod_roles = PodRoles(spec.roles, control_plane.oidc_provider.arn)
         self.vpc_cni = self._add(VPC_CNI, [])
         # No node is ready until the CNI reaches EC2.
         proxied = self._give_proxy(VPC_CNI, self.vpc_cni, "aws-node")

@@ -11,7 +11,8 @@ from kubesynth.aws.account_options import CallerOptions
 from kubesynth.aws.addons.calico.spec import CalicoSwitch
 from kubesynth.aws.cluster.access_options import AccessOptions
 from kubesynth.aws.nodes.layout import DEPLOYMENT, NodeSettings
-from kubesynth.aws.option_types import Cidr, KeySettings, RoleOptions, SecurityGroupId, is_reserved
+from kubesynth.aws.option_types import Cidr, KeySettings, SecurityGroupId, is_reserved
+from kubesynth.aws.pod_role import PodRoleSettings
 from kubesynth.catalog import eks
 from kubesynth.core.options import Options, is_token, rule
 from kubesynth.core.versions import KubernetesVersion, KubernetesVersionText
@@ -145,7 +146,7 @@ class EksSettings(
     ControlPlaneSettings,
     VersionOptions,
     CallerOptions,
-    RoleOptions,
+    PodRoleSettings,
     KeySettings,
     CalicoSwitch,
 ):

@@ -6,7 +6,7 @@ from typing import Any
 
 from kubesynth.aws.iam.policies import Statement, allow, trust_service
 from kubesynth.aws.part import AwsPart, Role
-from kubesynth.aws.pod_role import PodRole, by_policy_name
+from kubesynth.aws.pod_role import PodRole, PodRoleSettings, by_policy_name
 from kubesynth.core.options import is_token
 from kubesynth.core.trees import under
 from kubesynth.terraform.core import Fn, TerraformResource
@@ -46,8 +46,12 @@ class PodAccess:
 class PodRoles:
     """Gives the pods of one cluster their roles."""
 
-    def __init__(self, cluster_name: str, oidc_provider_arn: str) -> None:
-        self._cluster_name, self._oidc_provider_arn = cluster_name, oidc_provider_arn
+    def __init__(self, settings: PodRoleSettings, oidc_provider_arn: str) -> None:
+        self.settings, self._oidc_provider_arn = settings, oidc_provider_arn
+
+    def for_part(self, settings: PodRoleSettings, oidc_provider_arn: str) -> "PodRoles":
+        """For a part in this cluster's stack that names its cluster itself."""
+        return PodRoles(settings, oidc_provider_arn)
 
     def add(self, part: AwsPart, wanted: PodRole, suffix: str = "") -> PodAccess:
         role = None if wanted.existing_arn else self._add_role(part, wanted, suffix)
@@ -66,7 +70,7 @@ class PodRoles:
         more = {key: arn for key, arn in wanted.policy_arns.items() if arn not in usual.values()}
         role = part.add_role(
             suffix,
-            name=part.derived_name(self._cluster_name, wanted.purpose),
+            name=part.derived_name(self.settings.cluster_name, wanted.purpose),
             trust=self._trust_oidc(wanted),
             managed=usual | more,
             inline=wanted.policy,

@@ -9,8 +9,7 @@ from kubesynth.addons.spec import ChartRecord, Controller, Danger, DiffRules
 from kubesynth.aws.account_options import CallerOptions
 from kubesynth.aws.addons.spec import AwsAddOnSpec, one_autoscaler
 from kubesynth.aws.cluster.options import VersionOptions
-from kubesynth.aws.option_types import ClusterOptions, RoleOptions
-from kubesynth.aws.pod_role import PodRole, PodRolePartOptions
+from kubesynth.aws.pod_role import PodRole, PodRolePartOptions, PodRoleSettings
 from kubesynth.catalog.autoscaler import chart_misfit
 from kubesynth.catalog.charts import AUTOSCALER
 from kubesynth.catalog.eks import NEWEST_KUBERNETES, RELEASES
@@ -57,7 +56,7 @@ _CHART = ("cluster_autoscaler_chart_version",)
 OPTIONS = (*_CHART, "cluster_autoscaler_image_tag", "autoscaler_helm_values")
 
 
-class AutoscalerSettings(VersionOptions, CallerOptions, RoleOptions, ClusterOptions):
+class AutoscalerSettings(VersionOptions, CallerOptions, PodRoleSettings):
     cluster_autoscaler_chart_version: ChartVersion | None = Field(
         default=None,
         description="Unset, the chart for `kubernetes_version`: 9.59.0 for 1.35. "

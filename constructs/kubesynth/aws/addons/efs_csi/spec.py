@@ -7,8 +7,8 @@ from pydantic import Field
 
 from kubesynth.addons.spec import ChartRecord, Controller, Danger, DiffRules
 from kubesynth.aws.addons.spec import AwsAddOnSpec
-from kubesynth.aws.option_types import ClusterOptions, FileSystemId, RoleOptions
-from kubesynth.aws.pod_role import PodRole, PodRolePartOptions
+from kubesynth.aws.option_types import FileSystemId
+from kubesynth.aws.pod_role import PodRole, PodRolePartOptions, PodRoleSettings
 from kubesynth.catalog.charts import EFS_CSI_DRIVER, NFS_PROVISIONER
 from kubesynth.core.options import one_of, rule
 from kubesynth.errors import Problem
@@ -65,7 +65,7 @@ SPEC = AwsAddOnSpec(
 )
 
 
-class CsiDriverSettings(RoleOptions, ClusterOptions):
+class CsiDriverSettings(PodRoleSettings):
     reclaim_policy: Annotated[Literal["Retain", "Delete"], one_of("Retain", "Delete")] = Field(
         default="Retain", description="The reclaim policy of the `env0-state-sc` StorageClass."
     )
