@@ -25,7 +25,8 @@ def _address(pattern: str, kind: str, example: str, login: str) -> AfterValidato
             raise ValueError(f"holds a login, which would be in the output as plain text; {login}")
         found = re.fullmatch(pattern, text := text.rstrip("/"), re.ASCII)
         if not found or not 0 < int(found["port"] or 1) <= _HIGHEST_PORT:
-            shown = "this" if text.count(":") > 2 or "?" in text else repr(text)
+            may_hold_login = re.search(r"\?|:(?!//|\d{1,5}(/|$))", text)
+            shown = "this" if may_hold_login else repr(text)
             raise ValueError(f"{shown} is not {kind}; give one such as {example}")
         return text
 

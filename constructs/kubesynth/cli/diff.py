@@ -51,7 +51,7 @@ def diff(
         ),
     ] = None,
     show_values: Annotated[
-        bool, typer.Option("--show-values", help="Show environment values and logins too.")
+        bool, typer.Option("--show-values", help="Also show values that may be secrets.")
     ] = False,
 ) -> None:
     """Say what would change in the output, and what that risks.

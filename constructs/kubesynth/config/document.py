@@ -15,6 +15,7 @@ from kubesynth.core.reading.yaml_parser import (
     YamlParser,
     sections,
 )
+from kubesynth.core.secrets import is_secret
 from kubesynth.core.text_files import read_text
 from kubesynth.core.tokens import is_token
 from kubesynth.errors import InputError, OptionPath, Problem, SharedWarnings, used_by, warn
@@ -80,8 +81,8 @@ class Findings:
             problem = Problem((), problem)
         line = placed.nearest(problem.path)[0].line
         clusters = self._clusters.setdefault((line, self.locate(placed, problem)), [])
-        if self._has_clusters and cluster is not None and cluster not in clusters[-1:]:
-            clusters.append(cluster)
+        if self._has_clusters and cluster not in (None, *clusters[-1:]) and not is_secret(cluster):
+            clusters.append(str(cluster))
 
     def locate(self, placed: Placed, problem: Problem) -> Problem:
         placed, rest = placed.nearest(problem.path)
@@ -149,7 +150,10 @@ class _Placer:
             self._collections[id(content)] = placed
         if parsed.tag not in _TAGS:
             name = str(parsed.tag).replace(STANDARD_TAG, "!!")
-            self._findings.add(placed, f"the tag {name} means nothing here; write the value itself")
+            message = f"the tag {name} means nothing here; write the value itself"
+            if not content and not name.startswith("!!"):  # It is the value, and may be a password.
+                message = "starts with !, so YAML reads it as a tag; put it in quotes"
+            self._findings.add(placed, message)
         return placed
 
     def _scalar(self, parsed: Parsed, text: str, path: OptionPath, line: int) -> Placed:

@@ -15,6 +15,7 @@ from constructs import Construct, IConstruct, Node
 
 from kubesynth.core.file_names import name_problem
 from kubesynth.core.links import Checked, LinkedOptions, Member, Members
+from kubesynth.core.option_errors import without_secrets
 from kubesynth.core.options import Options, check_options
 from kubesynth.core.secret_check import ComponentOptions
 from kubesynth.errors import InputError, Problem, SharedWarnings, warn
@@ -244,7 +245,8 @@ def problems_at(scope: Construct, id: str, problems: Sequence[Problem]) -> list[
     if not problems:
         return []
     location, parents = caller_location(), [*_path_of(scope), str(id)]
-    return [p if p.location else replace(p.under(*parents), location=location) for p in problems]
+    placed = (p if p.location else replace(p.under(*parents), location=location) for p in problems)
+    return [without_secrets(problem) for problem in placed]
 
 
 def caller_location() -> str:

@@ -2,11 +2,15 @@
 
 import re
 
+from kubesynth.core.secrets import is_secret
+
 FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,199}")
 
 
 def name_problem(name: object) -> str | None:
     """Why a cluster, stack or chart can't have this name, which becomes a file's name."""
+    if is_secret(name):
+        return "this name looks like a secret, and would be committed; choose another"
     if isinstance(name, str) and FILE_NAME.fullmatch(name):
         return None
     return (

@@ -1,5 +1,6 @@
 """The options that every chart takes, and those that say which cluster a stack goes to."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, Protocol
@@ -112,6 +113,12 @@ class DestinationOptions(StackOptions):
         # A relative path starts at each stack's own folder.
         is_certain = context and path.startswith(("/", "~"))
         return ("kubeconfig_context", f"the context {context} of {path}") if is_certain else None
+
+    @rule
+    def path_needs_no_shell(self) -> Iterator[Problem]:
+        if re.match(r"\$(\w|\{[A-Z_]+\})", path := self.kubeconfig_path):
+            message = f"{path} starts with a variable that Terraform doesn't fill in; use ~/ or /"
+            yield Problem(("kubeconfig_path",), message)
 
     @rule
     def one_cluster_is_named(self) -> Iterator[Problem]:

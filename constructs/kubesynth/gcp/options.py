@@ -62,8 +62,15 @@ class GcpNfsOptions(GuardSettings, EgressSettings, StackOptions):
     @rule
     def disk_holds_the_agents_volume(self) -> Iterator[Problem]:
         size = dig(self.nfs_helm_values, "persistence", "size")
-        has_disk = dig(self.nfs_helm_values, "persistence", "enabled") is not False
-        if not has_disk or size is None or is_token(size):
+        if dig(self.nfs_helm_values, "persistence", "enabled") is False:
+            yield Problem(
+                ("nfs_helm_values", "persistence", "enabled"),
+                "false gives the server no disk, so the environments' state is lost whenever its "
+                "pod is replaced; remove it, unless this cluster is only a trial",
+                warning=True,
+            )
+            return
+        if size is None or is_token(size):
             return
         place, amount = ("nfs_helm_values", "persistence", "size"), amount_of(size)
         if amount is None:

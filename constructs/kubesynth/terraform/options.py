@@ -173,6 +173,11 @@ class StackOptions(OverrideSettings):
         for place, sizes in _container_sizes(self):
             for name in ("cpu", "memory"):
                 limit, request = (dig_mapping(sizes, side).get(name) for side in _SIDES)
+                for side, size in zip(_SIDES, (limit, request), strict=True):
+                    # Other text may be a template, which the chart fills in.
+                    if re.fullmatch(r"[\d.]+ ?[A-Za-z]+", str(size)) and amount_of(size) is None:
+                        message = f"{size!r} is not a quantity; write one such as 500m or 1Gi"
+                        yield Problem((*place, side, name), message)
                 if name == "memory" and (slip := unit_slip(name, limit, is_limit=True)):
                     yield Problem((*place, "limits", name), slip)
                 elif is_token([limit, request]):

@@ -25,6 +25,8 @@ def problems(egress, **options):
         ("proxy", "socks5://proxy.example.com", "is not a proxy's URL"),
         ("proxy", "http://proxy.example.com:99999", "is not a proxy's URL"),
         ("proxy", "http://me:hunter2@proxy.example.com", "proxy_login_variable"),
+        ("proxy", "me:hunter2", "is not a proxy's URL"),
+        ("chart_mirror", "https://me:hunter2", "is not a chart repo"),
         ("proxy_login_variable", "me:hunter2", "never the secret itself"),
         ("no_proxy", ["*.example.com"], "write .example.com"),
         ("no_proxy", ["a.example.com,b.example.com"], "one in each entry"),

@@ -3,6 +3,7 @@
 import pytest
 
 from kubesynth.aws.logs.log_storage_options import LogStorageOptions
+from kubesynth.core.exports import options_model
 from kubesynth.core.options import check_options
 from kubesynth.gcp.options import GcpNfsOptions
 from tests.support.aws_options import verdicts
@@ -83,6 +84,7 @@ REFUSED = [
     ({"tags": {"Owner": "R&D"}}, "IAM refuses 'Owner': 'R&D'"),
     ({"private_access_cidrs": ["10.0.0.0/8", "0.0.0.0/0"]}, "the rest has no effect"),
     (CLOSED, "admits only the nodes"),
+    (sized(limits={"memory": "1GB"}), "resources.limits.memory: '1GB' is not a quantity"),
     (sized(limits={"memory": "200m"}), "resources.limits.memory: 200m is only 0.2 bytes"),
     (sized(limits={"cpu": "500m"}, requests={"cpu": 1}), "1 is above the limit (500m)"),
 ]
@@ -158,13 +160,22 @@ def test_a_tiny_node_on_an_old_version_gets_every_problem():
     ]
 
 
-@pytest.mark.parametrize(("size", "is_warning"), [("310GB", False), ("100Gi", True)])
-def test_the_nfs_disk_must_hold_the_agents_claim(size, is_warning):
+@pytest.mark.parametrize(
+    ("key", "value", "is_warning"),
+    [("size", "310GB", False), ("size", "100Gi", True), ("enabled", False, True)],
+)
+def test_the_nfs_disk_must_hold_the_agents_claim(key, value, is_warning):
     cluster = {"cluster_name": "a", "cluster_location": "us-east1"}
     _, [found] = check_options(
-        GcpNfsOptions, {**cluster, "nfs_helm_values": {"persistence": {"size": size}}}
+        GcpNfsOptions, {**cluster, "nfs_helm_values": {"persistence": {key: value}}}
     )
-    assert (found.path[-1], found.warning) == ("size", is_warning)
+    assert (found.path[-1], found.warning) == (key, is_warning)
+
+
+@pytest.mark.parametrize("path", ["$HOME/.kube/config", "${KUBECONFIG}"])
+def test_a_kubeconfig_path_cannot_use_the_shells_variables(path):
+    _, [found] = check_options(options_model("Kyverno"), {"kubeconfig_path": path})
+    assert (found.path, found.warning) == (("kubeconfig_path",), False)
 
 
 def test_a_log_stacks_names_and_boundary_must_suit_iam():

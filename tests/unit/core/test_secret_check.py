@@ -9,6 +9,7 @@ import yaml
 
 from kubesynth import AwsAgentStack, HcloudCsi, InputError, Project
 from kubesynth.catalog.env0 import SECRETS
+from kubesynth.config.load import load_config
 from kubesynth.core.exports import options_model
 from kubesynth.core.options import check_options
 from kubesynth.project import capture_output
@@ -97,6 +98,31 @@ def test_an_entry_that_clears_nothing_is_told():
 def test_no_other_error_repeats_a_secret(options):
     problems = checked(AGENT, **options)
     assert problems and "Made" not in "".join(map(str, problems))
+
+
+@pytest.mark.parametrize(
+    "clusters",
+    [
+        f"{TOKEN}: {{wait_for: {{}}}}",
+        f"{TOKEN}: {{aws_agent: {{max_capacity: 0}}, log_storage: {{}}, hcloud_csi: {{}}}}",
+        f"a: {{aws_agent: {{tags: {{password: !{SECRET} }}}}}}",
+    ],
+    ids=["name", "name with other errors", "tag"],
+)
+def test_a_config_files_own_errors_repeat_no_secret(clusters, tmp_path):
+    (file := tmp_path / "kubesynth.yaml").write_text(f"clusters: {{{clusters}}}")
+    with pytest.raises(InputError) as refused:
+        load_config(file)
+    assert "Made" not in str(refused.value)
+
+
+def test_an_apps_cluster_or_stack_is_not_named_by_a_secret():
+    project = Project()
+    with capture_output(), pytest.raises(InputError) as refused:
+        HcloudCsi(project.cluster(TOKEN), "csi")
+        AwsAgentStack(project.terraform, TOKEN, cluster_name="prod")
+        project.synth()
+    assert "looks like a secret" in str(refused.value) and "Made" not in str(refused.value)
 
 
 def test_a_key_is_not_taken_for_a_variables_name():
