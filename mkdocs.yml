@@ -35,6 +35,7 @@ nav:
           - Argo CD and Flux: guides/gitops.md
           - Taking over what you run: guides/taking-over.md
           - Settings that have no option: guides/overrides.md
+          - Secrets: guides/secrets.md
           - Charts through Terraform: guides/terraform-delivery.md
           - Upgrading kubesynth: upgrading.md
       - The env zero agent:
@@ -43,7 +44,6 @@ nav:
           - A fleet over several accounts: guides/accounts.md
           - Access: guides/cluster-access.md
           - Keys and protection: guides/encryption.md
-          - Secrets: guides/secrets.md
           - The agent's token: guides/agent-token.md
           - Behind a proxy: guides/proxy.md
           - Node groups: guides/node-groups.md
