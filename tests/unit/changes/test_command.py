@@ -9,7 +9,7 @@ from kubesynth.output.checking import differences
 from kubesynth.output.files import INDEX, OutputFile
 from kubesynth.output.writing import destinations, write_output
 from tests.support import files_under, run_cli
-from tests.support.diff_outputs import STACK, Verdict, aws, chart
+from tests.support.diff_outputs import STACK, Verdict, aws, chart, logs
 from tests.support.git_repository import git
 
 APP = """
@@ -151,3 +151,16 @@ def test_out_must_be_a_folder(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="is a file"):
         previous_output(tmp_path / "file", {})
+
+
+@pytest.mark.parametrize("command", [["diff"], ["synth", "--check"]])
+def test_the_command_shows_what_a_typed_option_wrote(command, tmp_path):
+    write(logs(), tmp_path)
+    (tmp_path / "app.py").write_text(
+        "from kubesynth import LogStorageStack, Project\n"
+        "project = Project()\n"
+        "LogStorageStack(project.terraform, 'prod', agent_key='a', external_id='id', "
+        "tags={'Team': 'otters'})\n"
+        "project.synth()\n"
+    )
+    assert '"otters"' in run_cli(*command, cwd=tmp_path).stdout

@@ -8,13 +8,13 @@ from typing import Any
 
 from kubesynth.aws.account_options import account_in
 from kubesynth.aws.option_types import without_path
+from kubesynth.catalog.eks import ADMIN_POLICY
 from kubesynth.changes.documents import Stack
 from kubesynth.changes.forecast import Forecast
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.trees import at, canonical, listed
 from kubesynth.terraform.references import references
 
-_ADMIN_POLICY = "/AmazonEKSClusterAdminPolicy"
 _EVERYONE = ["0.0.0.0/0"]
 _BLOCK = re.compile(r"\d+(?:\.\d+){3}/\d+")
 _GROUP = re.compile(r"sg-[0-9a-f]+")
@@ -74,7 +74,7 @@ def _admin_grants(stack: Stack) -> list[str]:
     return [
         address
         for address, body in stack.of_type("aws_eks_access_policy_association").items()
-        if str(at(body, "policy_arn")).endswith(_ADMIN_POLICY)
+        if str(at(body, "policy_arn")).endswith(f"/{ADMIN_POLICY}")
         and at(body, "access_scope.type") == "cluster"
     ]
 
