@@ -22,5 +22,5 @@ STEPS = [
     Walk("GcpNfsStack", cluster_name="gke", cluster_location="europe-west1").change(
         "egress", MIRRORED, QUIET
     ),
-    Walk("Kyverno").change("egress", MIRRORED, QUIET),
+    Walk("Kyverno", kubeconfig_context="prod").change("egress", MIRRORED, QUIET),
 ]

@@ -18,7 +18,7 @@ listed = plain.having(
     addons={"aws-ebs-csi-driver": {}, "metrics-server": {}},
     helm_releases={"app": {**CHART, **LOGIN, "iam_role": {"policy_arns": READ}}, "b": CHART},
 )
-kyverno = Walk("Kyverno", kubernetes_version="1.35")
+kyverno = Walk("Kyverno", kubernetes_version="1.35", kubeconfig_context="prod")
 charts = [
     Walk(construct, kubernetes_version="1.35", deliver="terraform")
     for construct in ("HcloudCsi", "KyvernoWaitFor")
@@ -96,8 +96,8 @@ STEPS = [
     kyverno.change("overrides", {"helm_release.kyverno": {"timeout": 60}}, QUIET),
     kyverno.change("extra_resources", {"terraform_data.a": {"input": "a"}}, QUIET),
     *(
-        walk.change("agent", an_agent, "warning other-target", "error removed-stack")
-        for walk in (kyverno, *charts)
+        walk.change("agent", an_agent, "warning other-target", "error removed-stack", **also)
+        for walk, also in [(kyverno, {"kubeconfig_context": UNSET}), *((c, {}) for c in charts)]
     ),
     charts[1].change("kyverno", a_kyverno, "warning other-target", "error removed-stack"),
 ]
