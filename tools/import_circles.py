@@ -11,7 +11,7 @@ from importlinter import Contract, ContractCheck, output
 
 
 class NoCircleOfFiles(Contract):
-    def check(self, graph: grimp.ImportGraph, verbose: bool) -> ContractCheck:
+    def check(self, graph: grimp.ImportGraph, verbose: bool, **kwargs: object) -> ContractCheck:
         # The graph that is given leaves out imports under TYPE_CHECKING, which count here.
         whole = grimp.build_graph(*self.session_options["root_packages"], cache_dir=None)
         imports = {name: whole.find_modules_directly_imported_by(name) for name in whole.modules}
