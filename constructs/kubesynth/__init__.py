@@ -62,9 +62,9 @@ if TYPE_CHECKING:
     from kubesynth.errors import Problem as Problem
     from kubesynth.gcp.nfs import GcpNfsStack as GcpNfsStack
     from kubesynth.hcloud.csi import HcloudCsi as HcloudCsi
+    from kubesynth.hcloud.options import StorageClassOptions as StorageClassOptions
     from kubesynth.hcloud.pod_options import ControllerOptions as ControllerOptions
     from kubesynth.hcloud.pod_options import NodeOptions as NodeOptions
-    from kubesynth.hcloud.storage_class_options import StorageClassOptions as StorageClassOptions
     from kubesynth.kubernetes.pod_options import Affinity as Affinity
     from kubesynth.kubernetes.pod_options import Resources as Resources
     from kubesynth.kubernetes.pod_options import Toleration as Toleration

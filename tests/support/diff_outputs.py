@@ -5,8 +5,8 @@ import json
 import yaml
 
 from kubesynth import AwsAgentStack, GcpNfsStack, HcloudCsi, LogStorageStack, Project
-from kubesynth.changes.assessment import assess
 from kubesynth.changes.comparison import Comparison
+from kubesynth.changes.findings import assess
 from kubesynth.changes.listing import list_changes, without_hidden_values
 from kubesynth.changes.reports.text import change_lines
 from kubesynth.core.options import noting_typed_texts

@@ -5,15 +5,27 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from types import CodeType
 from typing import Any, Final
 
-from kubesynth.changes.documents import open_json, type_of
+import yaml
+
+from kubesynth.changes.documents import (
+    BOOKKEEPING,
+    Identity,
+    open_json,
+    parse_output,
+    raw_blocks,
+    read_values,
+    type_of,
+)
 from kubesynth.changes.records import record_of
-from kubesynth.changes.trees import Item, TreePath, at, children
+from kubesynth.changes.trees import Item, TreePath, at, canonical, children
 from kubesynth.core.options import typed_texts
 from kubesynth.core.secrets import cannot_be_secret, is_plain_name, is_secret, may_hold_secrets
+from kubesynth.errors import InputError
+from kubesynth.output.files import OutputFile
 from kubesynth.terraform.references import REFERENCE, is_reference, split
 from kubesynth.wait_for.engines.common import INJECT, VALIDATE
 
@@ -194,3 +206,58 @@ def _literals_of(module: str) -> frozenset[str]:
         elif isinstance(item, CodeType | tuple | frozenset):
             pending += item.co_consts if isinstance(item, CodeType) else item
     return frozenset(found)
+
+
+def redact(path: str, old: str, new: str) -> tuple[str, str] | None:
+    """Both texts as they may be shown, with "" for a missing one. None if they may not be."""
+    if path in BOOKKEEPING:
+        return None if is_secret([old, new]) else (old, new)
+    try:
+        sides = [parse_output({path: OutputFile(text)} if text else {}) for text in (old, new)]
+    except InputError:
+        return None
+    if any(side.other_files for side in sides):  # An asset may hold anything.
+        return None
+    before, after = set[str](), set[str]()
+    _masked(path, old, new, before, after, HIDDEN)
+    texts = (
+        _masked(path, new, old, after, before, "(hidden, new)"),
+        _masked(path, old, new, before, after, "(hidden, old)"),
+    )
+    # Writing them out again drops comments and layout, which may be all that differed.
+    return None if texts[0] == texts[1] else texts[::-1]
+
+
+def _masked(
+    path: str, text: str, other: str, hidden: set[str], same: set[str], changed: str
+) -> str:
+    """Adds what it hides to `hidden`. What is not in `same` shows as `changed`."""
+
+    def hide(*place_and_value: Any) -> str:
+        hidden.add(found := canonical(place_and_value))
+        return HIDDEN if found in same else changed
+
+    documents = read_values(text, path)
+    others = {name: at[key] for name, at, key in _blocks(path, read_values(other, path))}
+    is_stack = path.endswith(".json")
+    for name, holder, key in _blocks(path, documents):
+        mask = Mask.of(name if is_stack else "", holder[key], others.get(name))
+        holder[key] = mask.apply(holder[key], (), partial(hide, name))
+    if is_stack:
+        return "".join(json.dumps(stack, indent=2, ensure_ascii=False) for stack in documents)
+    return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, width=10**6)
+
+
+def _blocks(path: str, documents: list[Any]) -> Iterator[tuple[str, Any, Any]]:
+    for index, document in enumerate(documents):
+        if path.endswith(".json"):
+            yield from raw_blocks(document)
+            yield from [("//", document, "//")] if "//" in document else []
+        else:
+            yield str(Identity.of(document)), documents, index
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        """A script keeps its lines, so that a change to one shows as that."""
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)

@@ -59,7 +59,7 @@ def _check(source: Path | None, out: Path, show_values: bool) -> None:
 
 def _redact(path: str, old: str, new: str) -> tuple[str, str] | None:
     """Imported only once a file differs, so that a check that passes doesn't pay for it."""
-    from kubesynth.changes.redaction import redact
+    from kubesynth.changes.hiding import redact
 
     return redact(path, old, new)
 

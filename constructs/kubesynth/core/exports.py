@@ -26,7 +26,7 @@ CONSTRUCTS = {
     "Env0Agent": _Construct("env0.agent", "env0.options.Env0AgentOptions"),
     "GcpNfsStack": _Construct("gcp.nfs", "gcp.options.GcpNfsOptions"),
     "HcloudCsi": _Construct("hcloud.csi", "hcloud.options.HcloudCsiOptions"),
-    "Kyverno": _Construct("addons.kyverno.add_on", "addons.kyverno.options.KyvernoOptions"),
+    "Kyverno": _Construct("addons.kyverno.add_on", "addons.kyverno.spec.KyvernoOptions"),
     "KyvernoWaitFor": _Construct("wait_for.policy", "wait_for.options.WaitForOptions"),
     "LogStorageStack": _Construct(
         "aws.logs.log_storage", "aws.logs.log_storage_options.LogStorageOptions"
@@ -83,7 +83,7 @@ WITHOUT_NODEJS = {
     "Resources": "kubernetes.pod_options",
     "S3Backend": "terraform.options",
     "ServiceAccountRole": "aws.pod_role",
-    "StorageClassOptions": "hcloud.storage_class_options",
+    "StorageClassOptions": "hcloud.options",
     "Taint": "aws.nodes.options",
     "Toleration": "kubernetes.pod_options",
     "load_project": "config.project",

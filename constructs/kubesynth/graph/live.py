@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from kubesynth.graph.checks import POLICY_KINDS, is_annotated
 from kubesynth.graph.clients.settings import uses_config_maps
 from kubesynth.graph.cluster import GRAPH_KINDS, Cluster, Refused, resources_of
 from kubesynth.graph.findings import NOT_INSPECTED, NOTHING, Finding, note, some_of
-from kubesynth.graph.injection import POLICY_KINDS, is_annotated
 from kubesynth.graph.manifests import Manifests
 from kubesynth.graph.objects import Ref, Resource
 from kubesynth.graph.workloads import find_workloads

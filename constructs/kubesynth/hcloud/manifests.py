@@ -4,7 +4,14 @@ from kubesynth.catalog.hcloud import DRIVER_NAME, Change, Release
 from kubesynth.core.versions import KubernetesVersion
 from kubesynth.hcloud.controller import controller, disruption_budget
 from kubesynth.hcloud.node_plugin import node_plugin
-from kubesynth.hcloud.options import HcloudCsiOptions
+from kubesynth.hcloud.options import (
+    DEFAULT_CLASS,
+    FS_TYPE,
+    SECRET_NAME,
+    SECRET_NAMESPACE,
+    HcloudCsiOptions,
+    StorageClassOptions,
+)
 from kubesynth.hcloud.pods import (
     METRICS_PORT,
     PROVIDED_BY,
@@ -14,13 +21,6 @@ from kubesynth.hcloud.pods import (
     present,
     selector,
     standard_labels,
-)
-from kubesynth.hcloud.storage_class_options import (
-    DEFAULT_CLASS,
-    FS_TYPE,
-    SECRET_NAME,
-    SECRET_NAMESPACE,
-    StorageClassOptions,
 )
 from kubesynth.kubernetes.manifest import Manifest
 from kubesynth.kubernetes.patches import patched

@@ -8,13 +8,14 @@ from pydantic import Field
 from kubesynth.core.options import Options, rule
 from kubesynth.errors import Problem
 from kubesynth.hcloud.chart_names import CONTROLLER_NAMES, NODE_NAMES, pointers
-from kubesynth.kubernetes.environment import EnvSource, VariableName
 from kubesynth.kubernetes.names import Annotations, Labels, ObjectName
 from kubesynth.kubernetes.pod_options import (
     Affinity,
+    EnvSource,
     Resources,
     Toleration,
     TopologySpread,
+    VariableName,
 )
 
 _SELECTOR_LABELS = (

@@ -9,8 +9,8 @@ from kubesynth.core.options import Options
 from kubesynth.core.versions import KubernetesVersion
 from kubesynth.hcloud.options import HcloudCsiOptions
 from kubesynth.hcloud.pod_options import PodOptions
-from kubesynth.kubernetes.environment import EnvSource
 from kubesynth.kubernetes.manifest import Manifest
+from kubesynth.kubernetes.pod_options import EnvSource
 
 Role = Literal["controller", "node"]
 

@@ -4,14 +4,14 @@ from constructs import Construct
 
 from kubesynth.core.component import takes_options
 from kubesynth.delivery.chart import Chart
-from kubesynth.wait_for.engines import cluster_policy, mutating_policy, native
+from kubesynth.wait_for.engines import cel_policies, cluster_policy
 from kubesynth.wait_for.engines.common import INJECT, VALIDATE
 from kubesynth.wait_for.options import WaitForOptions
 
 _ENGINES = {
-    "mutating-policy": mutating_policy.manifests,
+    "mutating-policy": cel_policies.kyverno_manifests,
     "cluster-policy": cluster_policy.manifests,
-    "native": native.manifests,
+    "native": cel_policies.native_manifests,
 }
 
 

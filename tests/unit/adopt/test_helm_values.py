@@ -10,8 +10,7 @@ from kubesynth.adopt.helm_values.migration import migrate_helm_values
 from kubesynth.core.options import check_options
 from kubesynth.hcloud.chart_names import CONTROLLER_NAMES, NODE_NAMES, SIDECARS
 from kubesynth.hcloud.manifests import manifests
-from kubesynth.hcloud.options import HcloudCsiOptions
-from kubesynth.hcloud.storage_class_options import SECRET_NAME, SECRET_NAMESPACE
+from kubesynth.hcloud.options import SECRET_NAME, SECRET_NAMESPACE, HcloudCsiOptions
 from tests.support import run_cli
 from tests.support.hcloud_samples import (
     TOKEN,

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kubesynth.addons.kyverno.options import KyvernoOptions
+from kubesynth.addons.kyverno.spec import KyvernoOptions
 from kubesynth.core.options import check_options
 from tests.support import fleet
 from tests.support.aws_options import check, verdicts

@@ -6,8 +6,8 @@ import pytest
 
 from kubesynth.aws.options import AwsAgentOptions
 from kubesynth.catalog import eks
-from kubesynth.catalog.autoscaler import chart_misfit
 from kubesynth.catalog.aws import REGIONS, architecture_of, partition_of
+from kubesynth.catalog.eks import chart_misfit
 from kubesynth.core.options import check_options
 from kubesynth.core.versions import KubernetesVersion
 from tests.support import run_cli

@@ -3,8 +3,8 @@
 import pytest
 
 from kubesynth import AwsAgentStack, HcloudCsi
-from kubesynth.changes.assessment import with_context
 from kubesynth.changes.comparison import Comparison
+from kubesynth.changes.findings import with_context
 from kubesynth.changes.risk import Risk
 from tests.support.diff_outputs import Verdict, aws, cached, chart, hetzner, stack
 

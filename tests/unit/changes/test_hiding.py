@@ -8,8 +8,8 @@ import pytest
 
 from kubesynth import AwsAgentStack, HcloudCsi, LogStorageOptions, Project
 from kubesynth.changes.findings import Findings
+from kubesynth.changes.hiding import redact
 from kubesynth.changes.previous import Previous
-from kubesynth.changes.redaction import redact
 from kubesynth.changes.reports.json_report import json_report
 from kubesynth.changes.reports.markdown import markdown_report
 from kubesynth.changes.reports.text import print_report

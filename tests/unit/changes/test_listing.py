@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kubesynth.changes.redaction import redact
+from kubesynth.changes.hiding import redact
 from kubesynth.output.files import OutputFile
 from tests.support.diff_outputs import STACK, Verdict, aws, chart, stack
 

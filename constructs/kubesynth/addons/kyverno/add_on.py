@@ -6,8 +6,7 @@ from constructs import Construct
 
 from kubesynth.addons.contract import AddOn
 from kubesynth.addons.helm import WAIT_ONLY_TO_INSTALL
-from kubesynth.addons.kyverno.options import KyvernoOptions
-from kubesynth.addons.kyverno.spec import CHART
+from kubesynth.addons.kyverno.spec import CHART, KyvernoOptions
 from kubesynth.addons.spec import HelmRelease
 from kubesynth.catalog.kyverno import KYVERNO
 from kubesynth.core.component import member_of, takes_options

@@ -8,7 +8,7 @@ from kubesynth.catalog import hcloud as catalog
 from kubesynth.catalog.hcloud import Change
 from kubesynth.errors import OptionPath
 from kubesynth.hcloud.chart_names import CLASS_NAMES, CONTROLLER_NAMES, DRIVER, NODE_NAMES, SIDECARS
-from kubesynth.hcloud.storage_class_options import SECRET_NAME, SECRET_NAMESPACE
+from kubesynth.hcloud.options import SECRET_NAME, SECRET_NAMESPACE
 
 # The name that Hetzner's guide gives the release, and that our objects have.
 RELEASE = "hcloud-csi"

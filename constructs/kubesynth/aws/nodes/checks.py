@@ -11,8 +11,13 @@ from kubesynth.aws.nodes.placement import deployment_nodes
 from kubesynth.aws.nodes.user_data import size_problems
 from kubesynth.aws.option_types import MOST_TAGS
 from kubesynth.aws.spec import ClusterSpec
-from kubesynth.catalog import instances
-from kubesynth.catalog.aws import architecture_of
+from kubesynth.catalog.aws import (
+    REGIONS_WITH_T3A,
+    architecture_of,
+    has_accelerator,
+    is_too_old,
+    size_of,
+)
 from kubesynth.catalog.env0 import NODE_CPUS, NODE_MEMORY_GIB
 from kubesynth.core.options import is_token
 from kubesynth.core.quantities import GIBIBYTE
@@ -40,7 +45,7 @@ def placement_names_groups(spec: ClusterSpec) -> Iterator[Problem]:
 
 def types_exist_in_the_region(spec: ClusterSpec) -> Iterator[Problem]:
     region = spec.region
-    if region is None or is_token(region) or region in instances.REGIONS_WITH_T3A:
+    if region is None or is_token(region) or region in REGIONS_WITH_T3A:
         return
     for group in spec.groups.values():
         for index, name in group.listed_types() if group.chooses_types() else []:
@@ -73,11 +78,11 @@ def types_suit_the_images(spec: ClusterSpec) -> Iterator[Problem]:
         for index, name in group.listed_types():
             place = (*group.place("instance_types"), index)
             # Of the old families, only AL2023 is known to fail on the Arm one.
-            if instances.is_too_old(name) and (is_al2023 or architecture_of(name) != "arm64"):
+            if is_too_old(name) and (is_al2023 or architecture_of(name) != "arm64"):
                 system = "Amazon Linux 2023" if is_al2023 else "Bottlerocket"
                 message = f"{name} can't run {system}; choose a newer family"
                 yield Problem(place, message, warning=bool(group.ami_id))
-            elif instances.has_accelerator(name) and not group.ami_id:
+            elif has_accelerator(name) and not group.ami_id:
                 message = f"{name} has an accelerator, for which the nodes' image has no driver"
                 yield Problem(place, f"{message}; choose a type without one", warning=True)
 
@@ -136,7 +141,7 @@ def subnets_hold_the_nodes(spec: ClusterSpec) -> Iterator[Problem]:
 def types_are_what_env_zero_asks(spec: ClusterSpec) -> Iterator[Problem]:
     for place, group in deployment_nodes(spec).items():
         for index, kind in enumerate(group.instance_types):
-            size = instances.size_of(kind)
+            size = size_of(kind)
             if kind.endswith((*_TINY, ".small", ".medium")) or (
                 size and size.memory_gib < NODE_MEMORY_GIB
             ):

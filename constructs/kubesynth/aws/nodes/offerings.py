@@ -9,7 +9,7 @@ from kubesynth.aws.network.vpc import look_up_subnets
 from kubesynth.aws.network.vpc_options import is_zone_id
 from kubesynth.aws.part import AwsPart
 from kubesynth.aws.spec import Group
-from kubesynth.catalog import instances
+from kubesynth.catalog.aws import REGIONS_WITH_T3A, TYPES_OF_EVERY_REGION
 from kubesynth.core.options import is_token
 from kubesynth.core.tokens import is_list_token
 from kubesynth.terraform.bindings import aws
@@ -98,8 +98,8 @@ def instance_types_of(part: AwsPart, group: Group) -> list[str]:
         return group.instance_types
     if not is_token(part.region):
         return group.known_types(part.region)
-    has_all = Fn.contains(list(instances.REGIONS_WITH_T3A), part.region)
-    fewer = list(instances.TYPES_OF_EVERY_REGION)
+    has_all = Fn.contains(list(REGIONS_WITH_T3A), part.region)
+    fewer = list(TYPES_OF_EVERY_REGION)
     return Token.as_list(Fn.conditional(has_all, group.instance_types, fewer))
 
 

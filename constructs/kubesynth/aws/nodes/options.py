@@ -10,8 +10,14 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from kubesynth.aws.network.vpc_options import Zone, is_zone_id
 from kubesynth.aws.nodes.user_data import UserData, user_data_problems
 from kubesynth.aws.option_types import LATEST, SecurityGroupId, SubnetIds, TagOptions
-from kubesynth.catalog import instances
-from kubesynth.catalog.aws import AmiFamily, architecture_of
+from kubesynth.catalog.aws import (
+    DEFAULT_TYPES,
+    AmiFamily,
+    addresses_per_interface,
+    architecture_of,
+    default_types,
+    size_of,
+)
 from kubesynth.core.options import Options, is_token, one_of, rule
 from kubesynth.core.quantities import GIBIBYTE
 from kubesynth.errors import Problem
@@ -106,7 +112,7 @@ class NodeGroupSettings(Options):
         default=20, description="The most nodes."
     )
     instance_types: Annotated[list[InstanceType], NO_REPEATS] = Field(
-        default=list(instances.DEFAULT_TYPES),
+        default=list(DEFAULT_TYPES),
         min_length=1,
         description="Node types, all x86 or all Arm. The default leaves out t3a in a region that "
         "lacks it. A change replaces the nodes.",
@@ -132,13 +138,13 @@ class NodeGroupSettings(Options):
         """The group's instance types, less any that only Terraform will know."""
         if self.chooses_types() or region is None or is_token(region):
             return [name for _, name in self.listed_types()]
-        return list(instances.default_types(region))
+        return list(default_types(region))
 
     def addresses_needed(self, region: str | None) -> int:
         """At its largest. The CNI fills one interface on a node, and a spare with its first pod."""
         if is_token(self.max_capacity):
             return 0
-        each = max(map(instances.addresses_per_interface, self.known_types(region)), default=0)
+        each = max(map(addresses_per_interface, self.known_types(region)), default=0)
         return self.max_capacity * each * 2
 
     def types_without_room(self, region: str | None, cpus: Decimal, memory: Decimal) -> list[str]:
@@ -146,7 +152,7 @@ class NodeGroupSettings(Options):
         return [
             name
             for name in self.known_types(region)
-            if (size := instances.size_of(name))
+            if (size := size_of(name))
             and (
                 cpus > size.cpus - _KEPT_CPUS
                 or memory / GIBIBYTE > size.memory_gib * _USABLE_MEMORY - _KEPT_GIB

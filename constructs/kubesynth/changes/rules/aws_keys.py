@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from kubesynth.changes import refusals
 from kubesynth.changes.forecast import Forecast
+from kubesynth.changes.losses import lifted
 from kubesynth.changes.risk import Risk
 from kubesynth.terraform.blocks import GUARD
 
@@ -68,7 +68,7 @@ def deletion_protection(forecast: Forecast) -> Iterator[Risk]:
     flags = forecast.changes("aws_eks_cluster", "deletion_protection")
     # Unset, EKS keeps its flag.
     clusters = [cluster.address for cluster, old, new in flags if old and new is False]
-    if names := refusals.lifted(forecast):
+    if names := lifted(forecast):
         problem = f"Terraform no longer refuses to lose the stack's {', '.join(names)}"
         subject = clusters.pop(0) if clusters else GUARD
         yield Risk(problem, advice, warning=True, subject=subject)

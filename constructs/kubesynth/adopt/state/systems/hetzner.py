@@ -9,7 +9,7 @@ from kubesynth.catalog.hcloud import DRIVER_NAME, Change, release_named
 from kubesynth.changes.documents import import_id
 from kubesynth.config.components import HCLOUD_CSI
 from kubesynth.core.trees import leaves
-from kubesynth.hcloud.storage_class_options import DEFAULT_CLASS
+from kubesynth.hcloud.options import DEFAULT_CLASS
 from kubesynth.terraform.blocks import Block, terraform_name
 
 _PART = HCLOUD_CSI.id

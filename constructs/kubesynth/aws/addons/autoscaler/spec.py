@@ -10,9 +10,8 @@ from kubesynth.aws.account_options import CallerOptions
 from kubesynth.aws.addons.spec import AwsAddOnSpec, one_autoscaler
 from kubesynth.aws.cluster.options import VersionOptions
 from kubesynth.aws.pod_role import PodRole, PodRolePartOptions, PodRoleSettings
-from kubesynth.catalog.autoscaler import chart_misfit
 from kubesynth.catalog.charts import AUTOSCALER
-from kubesynth.catalog.eks import NEWEST_KUBERNETES, RELEASES
+from kubesynth.catalog.eks import NEWEST_KUBERNETES, RELEASES, chart_misfit
 from kubesynth.core.options import is_token, rule
 from kubesynth.core.versions import KubernetesVersion
 from kubesynth.errors import Problem
