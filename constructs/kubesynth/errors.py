@@ -15,6 +15,11 @@ _OWNERS_NAMED = 3
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def path_text(path: OptionPath) -> str:
+    steps = (f".{k}" if isinstance(k, str) and k.isprintable() else f"[{k!r}]" for k in path)
+    return "".join(steps).removeprefix(".")
+
+
 @dataclass(frozen=True)
 class Problem:
     """One mistake. The message gives the value and the fix; the rest gives the place."""
@@ -28,11 +33,7 @@ class Problem:
         return replace(self, path=(*parents, *self.path))
 
     def __str__(self) -> str:
-        path = "".join(
-            f".{key}" if isinstance(key, str) and key.isprintable() else f"[{key!r}]"
-            for key in self.path
-        )
-        place = " ".join(filter(None, [self.location, path.removeprefix(".")]))
+        place = " ".join(filter(None, [self.location, path_text(self.path)]))
         return f"{place}: {self.message}" if place else self.message
 
 

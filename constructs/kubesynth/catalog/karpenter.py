@@ -1,5 +1,7 @@
 """The release of Karpenter for each Kubernetes version, from aws/karpenter-provider-aws."""
 
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Final, NamedTuple
 
 from kubesynth.catalog.charts import HelmChart
@@ -34,3 +36,10 @@ CRDS: Final = CONTROLLER._replace(name="karpenter-crd")
 NODES: Final = HelmChart("", "karpenter-nodes", "1.0.0")
 
 POOL_LABEL: Final = "karpenter.sh/nodepool"
+
+
+def spans() -> Iterator[str]:
+    """Each release with the Kubernetes versions that get it, newest first."""
+    versions = sorted(RELEASES, reverse=True)
+    for release, (newest, *older) in groupby(versions, lambda each: RELEASES[each].version):
+        yield f"{release} on {older[-1]} to {newest}" if older else f"{release} on {newest}"

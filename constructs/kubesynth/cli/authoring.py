@@ -1,7 +1,5 @@
 """`kubesynth validate`, `schema` and `versions`, which help to write a config, with no Node.js."""
 
-from collections.abc import Iterator
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -39,7 +37,7 @@ def versions(output_format: TableFormatOption = TableFormat.TABLE) -> None:
     """Show what each Kubernetes version selects, and how long EKS supports it."""
     import json
 
-    from kubesynth.catalog import eks
+    from kubesynth.catalog import eks, karpenter
 
     rows = _rows()
     if output_format is TableFormat.JSON:
@@ -50,18 +48,11 @@ def versions(output_format: TableFormatOption = TableFormat.TABLE) -> None:
         cells = [(row[key] or "-").ljust(len(heading)) for key, heading in _HEADINGS.items()]
         print("  ".join(cells).rstrip())
     print(
-        f"\nKarpenter is {', and '.join(_karpenter_spans(rows))}."
+        f"\nKarpenter is {', and '.join(karpenter.spans())}."
         f"\nOn EKS, a version after {eks.NEWEST_KUBERNETES} needs cluster_autoscaler_chart_version,"
         " or karpenter.chart_version."
         "\nOn Hetzner, a version after the first row gets that row's driver."
     )
-
-
-def _karpenter_spans(rows: list[dict[str, str | None]]) -> Iterator[str]:
-    for release, group in groupby(rows, key=lambda row: row["karpenter"]):
-        newest, *older = (row["kubernetes"] for row in group)
-        if release:
-            yield f"{release} on {older[-1]} to {newest}" if older else f"{release} on {newest}"
 
 
 def _rows() -> list[dict[str, str | None]]:

@@ -3,17 +3,17 @@
 import functools
 from typing import Any
 
-from kubesynth.core.exports import CONSTRUCTS, WITHOUT_NODEJS, load, options_model
+from kubesynth.core.exports import CONSTRUCTS, MODULES, load, options_model
 
 
 @functools.cache
 def load_public(name: str) -> Any:
-    if name in WITHOUT_NODEJS:
-        return load(f"{WITHOUT_NODEJS[name]}.{name}")
+    module = MODULES[name]
+    if name not in CONSTRUCTS:
+        return load(f"{module}.{name}")
     from kubesynth._runtime.nodejs import start_nodejs
     from kubesynth._runtime.provider_loading import expecting_providers
 
-    module = CONSTRUCTS[name].module
     providers = ("aws", "kubernetes") if module.startswith("aws.") else ()
     with expecting_providers(*providers):
         start_nodejs()

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 
 from kubesynth.core.options import Options, rule
 from kubesynth.core.secrets import Found, is_secret, secrets_in
-from kubesynth.errors import OptionPath, Problem
+from kubesynth.errors import OptionPath, Problem, path_text
 
 # Stands for a sensitive Terraform variable, in Helm values, an addon's settings and user data.
 SECRET_VARIABLE = re.compile(r"\$\{secret_variable:([^}]*)\}")
@@ -61,7 +61,7 @@ class ComponentOptions(Options):
         for path, what in dict(self._secrets()).items():
             cleared = {entry for entry in self.not_secret if is_path(entry, path)}
             matched |= cleared
-            if not cleared and not re.fullmatch(_REFUSED_ANYWAY, _dotted(path)):
+            if not cleared and not re.fullmatch(_REFUSED_ANYWAY, path_text(path)):
                 yield refusal(Found(path, what), _safe_way(path))
         is_whole = len(vars(self)) == len(type(self).model_fields)  # Or some were refused.
         for index, entry in enumerate(self.not_secret):
@@ -89,7 +89,7 @@ def refusal(found: Found, safe_way: str, cleared_by: str = "not_secret") -> Prob
     return Problem(
         found.path,
         f"looks like a secret ({found.what}), and would be committed as plain text; "
-        f"{safe_way}. If it is no secret, add {_dotted(found.path)} to {cleared_by}",
+        f"{safe_way}. If it is no secret, add {path_text(found.path)} to {cleared_by}",
     )
 
 
@@ -108,12 +108,8 @@ def is_variable_name(name: str) -> bool:
     return bool(has_form) and not is_secret(name, "key")
 
 
-def _dotted(path: OptionPath) -> str:
-    return str(Problem(path, "")).removesuffix(": ")
-
-
 def _safe_way(path: OptionPath) -> str:
-    ways = (way for place, way in _SAFE_WAYS.items() if re.match(place, _dotted(path)))
+    ways = (way for place, way in _SAFE_WAYS.items() if re.match(place, path_text(path)))
     return next(ways, "take it out, since all who can see the resource could read it too")
 
 

@@ -106,9 +106,12 @@ class DestinationOptions(StackOptions):
     def kubeconfig(self) -> tuple[str, str | None]:
         return self.kubeconfig_path, self.kubeconfig_context
 
+    def _follows_a_neighbour(self) -> bool:
+        return bool(self.agent)
+
     def target(self, cluster: str | None) -> tuple[str, str] | None:
         path, context = self.kubeconfig()
-        if not self.names_kubeconfig() and not (self.agent or getattr(self, "kyverno", None)):
+        if not self.names_kubeconfig() and not self._follows_a_neighbour():
             context = cluster
         # A relative path starts at each stack's own folder.
         is_certain = context and path.startswith(("/", "~"))
@@ -165,6 +168,9 @@ class PolicyChartOptions(ChartOptions):
         if not (agent or self.names_kubeconfig()) and self.kyverno and self.kyverno.options:
             agent = self.kyverno.options.agent
         return agent.options if agent else None
+
+    def _follows_a_neighbour(self) -> bool:
+        return bool(self.agent or self.kyverno)
 
     def kyverno_kind(self) -> Literal["MutatingPolicy", "ClusterPolicy"] | None:
         """The kind that Kyverno must serve, or None if the chart needs no Kyverno."""

@@ -18,28 +18,6 @@ _NAME = r"[A-Za-z_][\w-]*"
 _ADDRESS = re.compile(rf"(data\.|provider\.|(?!data\.)){_NAME}\.{_NAME}", re.ASCII)
 
 
-class OverrideSettings(LinkedOptions):
-    overrides: dict[str, Document | None] = Field(
-        default={},
-        description="Terraform arguments by address, laid over kubesynth's own. Mappings merge, "
-        "a list replaces, and null removes. `${...}` is evaluated.",
-    )
-    extra_resources: dict[str, Document] = Field(
-        default={},
-        description="More resources by address, as Terraform's JSON. `${...}` is evaluated.",
-    )
-
-    @rule
-    def overrides_are_well_formed(self) -> Iterator[Problem]:
-        for address, arguments in self.overrides.items():
-            yield from _entry_problems("overrides", address, arguments or {})
-
-    @rule
-    def extra_resources_are_well_formed(self) -> Iterator[Problem]:
-        for address, arguments in self.extra_resources.items():
-            yield from _entry_problems("extra_resources", address, arguments)
-
-
 def _entry_problems(field: str, address: str, arguments: dict[str, Any]) -> Iterator[Problem]:
     place = (field, address)
     if not _ADDRESS.fullmatch(address):
@@ -157,7 +135,16 @@ class S3Backend(Options):
                 yield Problem((field,), f"{text!r} {message}", warning=field == "bucket")
 
 
-class StackOptions(OverrideSettings):
+class StackOptions(LinkedOptions):
+    overrides: dict[str, Document | None] = Field(
+        default={},
+        description="Terraform arguments by address, laid over kubesynth's own. Mappings merge, "
+        "a list replaces, and null removes. `${...}` is evaluated.",
+    )
+    extra_resources: dict[str, Document] = Field(
+        default={},
+        description="More resources by address, as Terraform's JSON. `${...}` is evaluated.",
+    )
     backend: S3Backend | None = Field(
         default=None,
         description="Where the state lives. Unset, it is `terraform.<stack>.tfstate` "
@@ -167,6 +154,16 @@ class StackOptions(OverrideSettings):
     def state_backend(self) -> S3Backend | None:
         """The backend, with whoever reaches it."""
         return self.backend
+
+    @rule
+    def overrides_are_well_formed(self) -> Iterator[Problem]:
+        for address, arguments in self.overrides.items():
+            yield from _entry_problems("overrides", address, arguments or {})
+
+    @rule
+    def extra_resources_are_well_formed(self) -> Iterator[Problem]:
+        for address, arguments in self.extra_resources.items():
+            yield from _entry_problems("extra_resources", address, arguments)
 
     @rule
     def charts_containers_can_start(self) -> Iterator[Problem]:

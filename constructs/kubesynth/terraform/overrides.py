@@ -16,11 +16,11 @@ from kubesynth.core.links import Placer
 from kubesynth.core.tokens import is_list_token, is_token
 from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.cluster import state_of
-from kubesynth.terraform.options import OverrideSettings
+from kubesynth.terraform.options import StackOptions
 from kubesynth.terraform.overriding import apply_overrides
 
 
-def add_overrides(stack: cdktf.TerraformStack, options: OverrideSettings, place: Placer) -> None:
+def add_overrides(stack: cdktf.TerraformStack, options: StackOptions, place: Placer) -> None:
     pending = state_of(stack).overrides
     if not pending and project_of(stack) is None:
         stack.synthesizer = _Synthesizer(stack, stack.synthesizer)

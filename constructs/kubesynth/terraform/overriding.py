@@ -21,7 +21,7 @@ from kubesynth.terraform.blocks import (
     provider_of,
     remove_block,
 )
-from kubesynth.terraform.options import OverrideSettings
+from kubesynth.terraform.options import StackOptions
 from kubesynth.terraform.references import refers_to
 
 # These take no settings, or take them from the environment. Terraform finds the last ones by name.
@@ -32,7 +32,7 @@ _NEED_NO_BLOCK = (
 _REQUIREMENT = ("source", "version")
 
 
-def apply_overrides(stack: dict[str, Any], options: OverrideSettings) -> Iterator[Problem]:
+def apply_overrides(stack: dict[str, Any], options: StackOptions) -> Iterator[Problem]:
     """Change the stack's JSON in place, and give what is wrong."""
     yield from _add_extras(stack, options.extra_resources)
     blocks = blocks_of(stack)

@@ -6,7 +6,7 @@ import kubesynth
 
 
 def test_type_checkers_and_python_see_the_same_names():
-    tree = ast.parse(Path(kubesynth.__file__).read_text())
+    tree = ast.parse(Path(kubesynth.__file__).with_suffix(".pyi").read_text())
     declared = {
         alias.asname: node.module
         for node in ast.walk(tree)

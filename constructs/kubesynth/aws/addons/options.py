@@ -73,7 +73,7 @@ class AddOnSettings(
     @rule
     def chart_fits_the_version(self) -> Iterator[Problem]:
         if self.autoscaling == "cluster-autoscaler":
-            yield from super().chart_fits_the_version()
+            yield from self.autoscaler_chart_problems()
 
     @rule
     def options_need_their_autoscaler(self) -> Iterator[Problem]:

@@ -10,7 +10,7 @@ from kubesynth.aws.option_types import PrincipalArn, TagOptions, is_service_link
 from kubesynth.catalog.eks import ACCESS_POLICIES, ADMIN_POLICY
 from kubesynth.core.options import Options, is_token, one_of, rule
 from kubesynth.core.suggestions import respelling
-from kubesynth.errors import OptionPath, Problem
+from kubesynth.errors import OptionPath, Problem, path_text
 from kubesynth.terraform.blocks import terraform_name
 from kubesynth.terraform.part_options import KNOWN_NOW, matching
 
@@ -177,7 +177,7 @@ class AccessOptions(Options):
         names: dict[str, OptionPath] = {}
         for place, arn, name in self._principals():
             if (first := places.setdefault(arn, place)) != place:
-                yield Problem(place, f"{arn} is also at {_dotted(first)}; keep one of them")
+                yield Problem(place, f"{arn} is also at {path_text(first)}; keep one of them")
             elif (first := names.setdefault(terraform_name(name), place)) != place:
                 yield Problem(place, _same_address(first))
 
@@ -197,12 +197,8 @@ class AccessOptions(Options):
             yield ("cluster_access_entries", key), entry.principal_arn, f"access_{key}"
 
 
-def _dotted(path: OptionPath) -> str:
-    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)[1:]
-
-
 def _same_address(first: OptionPath) -> str:
     return (
-        f"would get the Terraform address of {_dotted(first)}; "
+        f"would get the Terraform address of {path_text(first)}; "
         "give one of them a key of its own in cluster_access_entries"
     )

@@ -76,8 +76,8 @@ class AutoscalerSettings(VersionOptions, CallerOptions, PodRoleSettings):
         default = release.image_tag if release else f"v{self.kubernetes_version}.0"
         return self.cluster_autoscaler_image_tag or default
 
-    @rule
-    def chart_fits_the_version(self) -> Iterator[Problem]:
+    def autoscaler_chart_problems(self) -> Iterator[Problem]:
+        """No rule of its own, since a stack without the autoscaler needs no chart."""
         version, chart = self._version(), self.cluster_autoscaler_chart_version
         if chart is None and version > NEWEST_KUBERNETES:
             yield Problem(
@@ -120,3 +120,7 @@ class AutoscalerOptions(PodRolePartOptions, AutoscalerSettings):
         min_length=1,
         description="The nodes' Auto Scaling group, to tune for the autoscaler. Unset, none is.",
     )
+
+    @rule
+    def chart_fits_the_version(self) -> Iterator[Problem]:
+        yield from self.autoscaler_chart_problems()
