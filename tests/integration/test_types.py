@@ -10,8 +10,7 @@ from tests.support.docs import code_blocks
 from tools import child_reference, resource_types
 
 USERS_APP = """\
-from kubesynth import AwsAgentStack, HcloudCsi, KyvernoWaitFor, Output, Problem, Project
-from kubesynth.aws.eks import Eks
+from kubesynth import AwsAgentStack, Eks, HcloudCsi, KyvernoWaitFor, Output, Problem, Project
 
 project = Project()
 agent = AwsAgentStack(project.terraform, "good", cluster_name="a", tags={"a": "b"})
