@@ -43,6 +43,7 @@ nav:
           - What it builds and costs: guides/what-it-builds.md
           - A fleet over several accounts: guides/accounts.md
           - Access: guides/cluster-access.md
+          - Pod Identity: guides/pod-identity.md
           - Keys and protection: guides/encryption.md
           - The agent's token: guides/agent-token.md
           - Behind a proxy: guides/proxy.md

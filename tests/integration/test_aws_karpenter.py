@@ -1,9 +1,11 @@
-"""Karpenter's life: one apply, an empty plan, and a destroy that strands no instance.
+"""Karpenter's life: an apply, `pod_roles` there and back, and a destroy that strands no instance.
 
 The tests follow that life, so each stage's tests come before the next stage's.
 """
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -17,9 +19,12 @@ TAGS = {"Owner": "Zoë & Co", "Cost": "${not} %{evaluated} {{ .Values }}"}
 SCRIPT = '#!/bin/bash\necho "${HOME}" {{ .Release.Name }} 100%\n'
 
 
-@pytest.fixture(scope="module")
-def terraform(cloud, tmp_path_factory):
-    project, folder = Project(), tmp_path_factory.mktemp("project")
+ANNOTATION = "eks.amazonaws.com/role-arn"
+ACCOUNTS = {"karpenter": "kube-system", "env0-deployment": "env0-agent"}
+
+
+def write_stack(folder, pod_roles):
+    project = Project()
     AwsAgentStack(
         project.terraform,
         "agent",
@@ -31,14 +36,58 @@ def terraform(cloud, tmp_path_factory):
         deletion_protection=False,
         autoscaling="karpenter",
         karpenter={"tags": TAGS, "user_data": SCRIPT},
+        pod_roles=pod_roles,
+        deployment_policy_arns=["arn:aws:iam::aws:policy/ReadOnlyAccess"],
+        egress={"proxy": "http://proxy.example.com:3128"},
     )
     for path, file in project.render().items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(file.text)
-    stack = stack_json(project, "agent")
+    return stack_json(project, "agent")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("project")
+
+
+@pytest.fixture(scope="module")
+def starts(cloud):
+    """How each of the controller's pods got its role, by the pod's name, in order."""
+    found, may_start = {}, cloud.kubernetes.may_start
+
+    def note(pod):
+        if pod["spec"]["serviceAccountName"] == "karpenter":
+            found.setdefault(pod["metadata"]["name"], source_of_role(cloud, "karpenter"))
+        return may_start(pod)
+
+    cloud.kubernetes.may_start = note
+    return found
+
+
+@pytest.fixture(scope="module")
+def terraform(cloud, folder, starts):
+    stack = write_stack(folder, "pod-identity")
     terraform = cloud.terraform(stack, folder=folder / "cdktf.out/stacks/agent")
+    # The stand-in AWS acts at once, so nothing need wait for it.
+    Path(terraform.env["HOME"], "bin", "sleep").symlink_to(shutil.which("true"))
     terraform.apply()
     return terraform
+
+
+def annotated_role(cloud, account):
+    path = f"/api/v1/namespaces/{ACCOUNTS[account]}/serviceaccounts/{account}"
+    metadata = cloud.kubernetes.request("GET", path).json()["metadata"]
+    return metadata.get("annotations", {}).get(ANNOTATION)
+
+
+def source_of_role(cloud, account):
+    """What a pod that starts now would use. As in EKS's webhook, an association comes first."""
+    if role := cloud.eks.associated_role(ACCOUNTS[account], account):
+        return "pod-identity" if cloud.eks.may_assume(role) else None
+    role = annotated_role(cloud, account)
+    is_trusted = role and inventory.trusted_subject(cloud, role) == f"{ACCOUNTS[account]}:{account}"
+    return "irsa" if is_trusted else None
 
 
 @pytest.fixture(scope="module")
@@ -79,10 +128,50 @@ def test_the_node_class_names_what_exists_and_keeps_text_as_text(cloud, terrafor
     assert SCRIPT in spec["userData"]
 
 
-def test_the_controller_has_its_role_and_its_queue_gets_the_events(cloud, terraform):
+def test_every_role_has_an_association_and_the_agent_has_the_proxy(cloud, terraform, starts):
+    assert list(starts.values()) == ["pod-identity"] * len(starts) != []
+    assert [source_of_role(cloud, account) for account in ACCOUNTS] == ["pod-identity"] * 2
+    assert not any(annotated_role(cloud, account) for account in ACCOUNTS)
+    assert cloud.eks.associated_role("kube-system", "aws-node")
+    path = "/apis/apps/v1/namespaces/kube-system/daemonsets"
+    for name in ("eks-pod-identity-agent", "aws-node"):
+        pod = cloud.kubernetes.request("GET", f"{path}/{name}").json()["spec"]["template"]["spec"]
+        variables = {entry["name"]: entry["value"] for entry in pod["containers"][0]["env"]}
+        assert variables["HTTPS_PROXY"] == "http://proxy.example.com:3128"
+        assert {"169.254.169.254", "169.254.170.23"} <= set(variables["NO_PROXY"].split(","))
+
+
+@pytest.mark.parametrize("pod_roles", ["irsa", "pod-identity"])
+def test_a_switch_restarts_the_controller_with_its_role(
+    cloud, terraform, folder, starts, pod_roles
+):
+    starts.clear()
+    cloud.events.clear()
+    cloud.stage(terraform, write_stack(folder, pod_roles)).apply()
+
+    assert set(starts.values()) == {pod_roles}
+    assert [source_of_role(cloud, account) for account in ACCOUNTS] == [pod_roles] * 2
+    cni, associated = (
+        cloud.eks.addons["vpc-cni"],
+        cloud.eks.associated_role("kube-system", "aws-node"),
+    )
+    assert bool(associated) == (pod_roles == "pod-identity")
+    # Pods from before a switch to Pod Identity still come through the OIDC provider.
+    role = associated or cni["serviceAccountRoleArn"]
+    assert inventory.trusted_subject(cloud, role) == "kube-system:aws-node"
+    events = [(event.action, event.target) for event in cloud.events]
+    if pod_roles == "irsa":
+        # The CNI's update lies between the end of an association and the restart of its pods.
+        gone = events.index(("DeletePodIdentityAssociation", "karpenter"))
+        updated = events.index(("UpdateAddon ended", "vpc-cni"))
+        assert gone < events.index(("UpdateAddon", "vpc-cni"))
+        assert "podAnnotations" in cloud.events[updated].releases["karpenter"].values
+    else:
+        assert terraform.pending() == ""
+
+
+def test_the_controllers_queue_gets_the_events(cloud, terraform):
     values = cloud.releases()["karpenter"].values
-    role = values["serviceAccount"]["annotations"]["eks.amazonaws.com/role-arn"]
-    assert inventory.trusted_subject(cloud, role) == "kube-system:karpenter"
     queue, events = (
         cloud.arn("sqs", values["settings"]["interruptionQueue"]),
         cloud.client("events"),

@@ -22,6 +22,27 @@ spec:
     metadata: {labels: {app: "{{ .Release.Name }}"}}
     spec: {containers: [{name: main, image: "{{ .Chart.Name }}:{{ .Chart.Version }}"}]}
 """
+# As in Karpenter's real chart, its pods have an account and take annotations.
+WITH_AN_ACCOUNT = """
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: "{{ .Values.serviceAccount.name }}"
+  annotations: {{ toJson .Values.serviceAccount.annotations }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: "{{ .Release.Name }}"}
+spec:
+  selector: {matchLabels: {app: "{{ .Release.Name }}"}}
+  template:
+    metadata:
+      labels: {app: "{{ .Release.Name }}"}
+      annotations: {{ toJson .Values.podAnnotations }}
+    spec:
+      serviceAccountName: "{{ .Values.serviceAccount.name }}"
+      containers: [{name: main, image: "{{ .Chart.Name }}:{{ .Chart.Version }}"}]
+"""
 # As in the agent's real chart, there is a claim unless env zero hosts the state. No driver runs
 # here to bind it, and Helm waits for that, so it comes with its volume.
 STATE_CLAIM = "env0-state-volume-claim"
@@ -88,6 +109,8 @@ def _package(chart):
         files["templates/state-volume.yaml"] = STATE_VOLUME
     elif chart["name"] == "kyverno":
         files |= stand_in_kyverno.TEMPLATES
+    elif chart["name"] == "karpenter":
+        files["templates/deployment.yaml"] = WITH_AN_ACCOUNT
     elif chart["name"] == "karpenter-crd":
         files |= stand_in_karpenter.CRD_TEMPLATES
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:

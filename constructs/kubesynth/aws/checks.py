@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from kubesynth.aws.nodes import checks as nodes
 from kubesynth.aws.nodes.placement import placement_problems
 from kubesynth.aws.option_types import LATEST, without_path
+from kubesynth.aws.pod_role import IDENTITY_AGENT
 from kubesynth.aws.spec import ClusterSpec
 from kubesynth.catalog import eks
 from kubesynth.catalog.aws import domain_of
@@ -13,6 +14,7 @@ from kubesynth.catalog.eks_addons import KNOWN, known_addon
 from kubesynth.core.options import is_token, problems_of
 from kubesynth.core.versions import KubernetesVersion
 from kubesynth.errors import OptionPath, Problem
+from kubesynth.terraform.part_options import unused
 
 _SECURITY_GROUP_RULES = ("aws_security_group_rule", "aws_vpc_security_group_ingress_rule")
 _MOST_TAGS_ON_ENTRIES = 50
@@ -37,6 +39,7 @@ def cluster_problems(spec: ClusterSpec) -> Iterator[Problem]:
         a_login_reaches_the_nodes,
         aws_is_reached_without_the_ca,
         egress_reaches_every_addon,
+        addons_suit_pod_identity,
         addon_pins_are_eks_builds,
         kube_proxy_suits_the_cluster,
     )
@@ -178,6 +181,9 @@ def aws_is_reached_without_the_ca(spec: ClusterSpec) -> Iterator[Problem]:
         return
     region = spec.region if spec.region and not is_token(spec.region) else "<region>"
     hosts = [f"{service}.{region}.{domain_of(region)}" for service in ("ec2", "sts")]
+    if spec.roles.uses_pod_identity():
+        domain = "api.amazonwebservices.com.cn" if region.startswith("cn-") else "api.aws"
+        hosts.append(f"eks-auth.{region}.{domain}")
     if proxied := [host for host in hosts if not spec.egress.is_direct(host)]:
         yield Problem(
             ("egress", "private_ca"),
@@ -192,5 +198,21 @@ def egress_reaches_every_addon(spec: ClusterSpec) -> Iterator[Problem]:
     if spec.egress is None:
         return
     for name in spec.eks_addons:
-        if not known_addon(name).suits_a_proxy and (message := spec.egress.missed_by(name)):
+        is_ours = name == IDENTITY_AGENT and spec.roles.uses_pod_identity()
+        is_served = is_ours or known_addon(name).suits_a_proxy
+        if not is_served and (message := spec.egress.missed_by(name)):
             yield Problem(("addons", name), message, warning=True)
+
+
+def addons_suit_pod_identity(spec: ClusterSpec) -> Iterator[Problem]:
+    if not spec.roles.uses_pod_identity():
+        return
+    reason = "pod_roles installs it before the nodes"
+    for problem in unused(spec.eks_addons[IDENTITY_AGENT], ["needs", "iam_role"], reason):
+        yield problem.under("addons", IDENTITY_AGENT)
+    for name, entry in spec.eks_addons.items():
+        role = entry.iam_role
+        if role and role.existing_arn and not known_addon(name).service_account:
+            for field in (f for f in ("service_account", "namespace") if not getattr(role, f)):
+                message = "is required for the association of pod_roles; see the addon's docs"
+                yield Problem(("addons", name, "iam_role", field), message)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from kubesynth.aws.account_options import AwsStackOptions
+from kubesynth.aws.account_options import AwsStackOptions, account_in
 from kubesynth.aws.addons.options import AddOnSettings
 from kubesynth.aws.addons.spec import AwsAddOnSpec
 from kubesynth.aws.checks import cluster_problems, stack_problems
@@ -80,7 +80,7 @@ class AwsAgentOptions(
     deployment_role_arn: RoleArn | None = Field(
         default=None,
         description="Give deployments an existing IAM role, which must trust the service account "
-        "`env0-deployment` in the agent's namespace.",
+        "`env0-deployment` in the agent's namespace, or with `pod_roles: pod-identity`, EKS.",
     )
 
     def spec(self) -> ClusterSpec:
@@ -170,6 +170,14 @@ class AwsAgentOptions(
     def arns_are_in_the_regions_partition(self) -> Iterator[Problem]:
         for place, arn in self._arns():
             yield from partition_problems(place, arn, self.region)
+
+    @rule
+    def existing_roles_suit_pod_identity(self) -> Iterator[Problem]:
+        for place, arn in self._arns() if self.uses_pod_identity() and self.account() else ():
+            is_for_pods = place[-1] in ("existing_arn", "deployment_role_arn")
+            if is_for_pods and account_in(arn) not in (None, self.account()):
+                message = "is of another account, which Pod Identity refuses; use pod_roles: irsa"
+                yield Problem(place, f"{arn} {message}, or a role here that may assume that one")
 
     def _arns(self) -> Iterator[tuple[OptionPath, str | None]]:
         for field in ("permissions_boundary", "deployment_role_arn"):

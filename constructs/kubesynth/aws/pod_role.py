@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import Field
 
@@ -14,7 +14,7 @@ from kubesynth.aws.option_types import (
     RoleArn,
     RoleOptions,
 )
-from kubesynth.core.options import Options, rule
+from kubesynth.core.options import Options, one_of, rule
 from kubesynth.errors import InputError, OptionPath, Problem
 from kubesynth.kubernetes.names import Namespace
 from kubesynth.terraform.part_options import (
@@ -25,6 +25,12 @@ from kubesynth.terraform.part_options import (
     matching,
     unused,
 )
+
+ROLE_ANNOTATION: Final = "eks.amazonaws.com/role-arn"
+# The EKS addon from which pods get their credentials under Pod Identity.
+IDENTITY_AGENT: Final = "eks-pod-identity-agent"
+# An annotation of a chart's pods, which they have only then.
+POD_MARK: Final = "kubesynth/pod-roles"
 
 AccountName = Annotated[
     str,
@@ -65,6 +71,16 @@ def by_policy_name(arns: Sequence[str]) -> dict[str, str]:
 
 class PodRoleSettings(RoleOptions, ClusterOptions):
     """What holds for all the pods' roles of one cluster."""
+
+    pod_roles: Annotated[Literal["irsa", "pod-identity"], one_of("irsa", "pod-identity")] = Field(
+        default="irsa",
+        description="How pods get their IAM roles: by an annotation on their service account, or "
+        "by an association of EKS Pod Identity. A change restarts the controllers. An add-on "
+        "follows the `Eks` of its stack.",
+    )
+
+    def uses_pod_identity(self) -> bool:
+        return self.pod_roles == "pod-identity"
 
 
 class PodRolePartOptions(PartOptions):
@@ -120,7 +136,8 @@ class IamRoleOptions(Options):
     policy: Document | None = Field(default=None, description="A policy document, likewise.")
     existing_arn: RoleArn | None = Field(
         default=None,
-        description="Use this role in place of a new one. It must trust the service account.",
+        description="Use this role in place of a new one. It must trust the service account, or "
+        "with `pod_roles: pod-identity`, EKS.",
     )
     service_account: AccountName | None = Field(
         default=None,

@@ -15,7 +15,7 @@ from kubesynth.aws.nodes.layout import DEPLOYMENT, Placement
 from kubesynth.aws.nodes.options import NodeGroup
 from kubesynth.aws.nodes.pod_fit import GROUP_LABEL, tolerations_for
 from kubesynth.aws.option_types import KeySettings
-from kubesynth.aws.pod_role import PodRoleSettings
+from kubesynth.aws.pod_role import IDENTITY_AGENT, PodRoleSettings
 from kubesynth.catalog.eks_addons import CORE
 from kubesynth.env0.options import AgentSettings
 from kubesynth.errors import OptionPath
@@ -165,8 +165,9 @@ class ClusterSpec:
 
     @cached_property
     def eks_addons(self) -> dict[str, EksAddonOptions]:
-        """The three that each cluster has, and then the listed ones. Ask `addon_version`."""
-        return {**dict.fromkeys(CORE, EksAddonOptions.model_construct()), **self._given.addons}
+        """Those that the cluster needs, and then the listed ones. Ask `addon_version`."""
+        needed = [*CORE, IDENTITY_AGENT] if self.roles.uses_pod_identity() else CORE
+        return {**dict.fromkeys(needed, EksAddonOptions.model_construct()), **self._given.addons}
 
     def addon_version(self, name: str) -> tuple[OptionPath, str | None]:
         """What is asked for, and by which option."""

@@ -12,29 +12,25 @@ from tests.rig.aws.rest_json import AwsError
 
 # Long enough that a step which doesn't wait for another starts before that one ends.
 SECONDS_PER_OPERATION = 1.5
-ONLY_DAEMON_SETS = {"vpc-cni", "kube-proxy", "eks-pod-identity-agent"}
+IDENTITY_AGENT = "eks-pod-identity-agent"
+ONLY_DAEMON_SETS = {"vpc-cni", "kube-proxy", IDENTITY_AGENT}
 ADDON_POLICIES = {
     "aws-ebs-csi-driver": "AmazonEBSCSIDriverPolicy",
     "amazon-cloudwatch-observability": "CloudWatchAgentServerPolicy",
 }
 REFUSED_ZONES = {"use1-az3", "usw1-az2", "cac1-az3"}
 
+_OWN = "podIdentityAssociations"
 _SYSTEM_DAEMON_SETS = "/apis/apps/v1/namespaces/kube-system/daemonsets"
-# The addon's DaemonSet. No node is registered, so it makes no pod.
-_AWS_NODE = {
-    "metadata": {"name": "aws-node"},
-    "spec": {
-        "selector": {"matchLabels": {"k8s-app": "aws-node"}},
-        "template": {
-            "metadata": {"labels": {"k8s-app": "aws-node"}},
-            "spec": {
-                "containers": [
-                    {"name": "aws-node", "image": "cni", "env": [{"name": "A", "value": "a"}]}
-                ]
-            },
-        },
-    },
-}
+# By addon. No node is registered, so they make no pod.
+_DAEMON_SETS = {"vpc-cni": "aws-node", IDENTITY_AGENT: IDENTITY_AGENT}
+
+
+def _daemon_set(name):
+    container = {"name": name, "image": name, "env": [{"name": "A", "value": "a"}]}
+    pod = {"metadata": {"labels": {"k8s-app": name}}, "spec": {"containers": [container]}}
+    spec = {"selector": {"matchLabels": {"k8s-app": name}}, "template": pod}
+    return {"metadata": {"name": name}, "spec": spec}
 
 
 def default_addon_version(kubernetes_version):
@@ -48,6 +44,7 @@ class Eks(NodeGroups, AccessEntries):
         super().__init__(cloud)
         self.clusters = {}
         self.addons = {}
+        self.associations = {}
         self._updates = {}
 
     def create_cluster(self, params):
@@ -114,7 +111,7 @@ class Eks(NodeGroups, AccessEntries):
         self.cloud.record("DeleteCluster", params["name"])
         group = cluster["resourcesVpcConfig"]["clusterSecurityGroupId"]
         self.cloud.client("ec2").delete_security_group(GroupId=group)
-        for items in (self.clusters, self.addons, self.entries, self.policies):
+        for items in (self.clusters, self.addons, self.associations, self.entries, self.policies):
             items.clear()
 
     def describe_addon_versions(self, params):
@@ -138,15 +135,17 @@ class Eks(NodeGroups, AccessEntries):
         if not isinstance(yaml.safe_load(params.get("configurationValues", "{}")), dict):
             raise AwsError("configurationValues is not a JSON or YAML object")
         if name in ADDON_POLICIES:
-            if "serviceAccountRoleArn" not in params:
+            own = [association["roleArn"] for association in params.get(_OWN, [])]
+            if not (role := next(iter(own), params.get("serviceAccountRoleArn"))):
                 raise AwsError(f"{name} stays DEGRADED: it has no rights in AWS")
-            self._require_policy(params["serviceAccountRoleArn"], ADDON_POLICIES[name])
-        if name == "vpc-cni":
-            self.cloud.kubernetes.request("POST", _SYSTEM_DAEMON_SETS, _AWS_NODE)
+            self._require_policy(role, ADDON_POLICIES[name])
+        if name in _DAEMON_SETS:
+            daemon_set = _daemon_set(_DAEMON_SETS[name])
+            self.cloud.kubernetes.request("POST", _SYSTEM_DAEMON_SETS, daemon_set)
         addon = {
             "addonArn": self.cloud.arn("eks", f"addon/{cluster['name']}/{name}"),
             "addonVersion": default_addon_version(cluster["version"]),
-            **params,
+            **self._with_own_associations(params, []),
         }
         return {"addon": self._create("CreateAddon", self.addons, name, addon)}
 
@@ -155,7 +154,62 @@ class Eks(NodeGroups, AccessEntries):
 
     def update_addon(self, params):
         name = params["addonName"]
-        return self._update("UpdateAddon", name, find(self.addons, name), params)
+        if params.get("serviceAccountRoleArn") == "":
+            raise AwsError("Cross-account pass role is not allowed", "AccessDeniedException", 403)
+        addon = find(self.addons, name)
+        changes = self._with_own_associations(params, addon.get(_OWN, []))
+        return self._update("UpdateAddon", name, addon, changes)
+
+    def _with_own_associations(self, params, former):
+        """An addon's associations are given as accounts and roles, and read back as ARNs."""
+        if _OWN not in params:
+            return params
+        for arn in former:
+            self.delete_pod_identity_association({"associationId": arn.rpartition("/")[2]})
+        place = {"clusterName": params["clusterName"], "namespace": "kube-system"}
+        made = [self.create_pod_identity_association(place | given) for given in params[_OWN]]
+        changes = {**params, _OWN: [each["association"]["associationArn"] for each in made]}
+        return {**changes, "serviceAccountRoleArn": None} if made else changes
+
+    def create_pod_identity_association(self, params):
+        cluster = find(self.clusters, params["clusterName"])
+        if self.addons.get(IDENTITY_AGENT, {}).get("status") != "ACTIVE":
+            raise AwsError("EKS would take this, and its pods would find no agent")
+        if self.associated_role(params["namespace"], params["serviceAccount"]):
+            raise AwsError("the account has an association", "ResourceInUseException", 409)
+        if not self.may_assume(params["roleArn"]):
+            raise AwsError("Trust policy of the role provided is invalid")
+        id = f"a-{uuid.uuid4().hex[:17]}"
+        arn = self.cloud.arn("eks", f"podidentityassociation/{cluster['name']}/{id}")
+        own = {"associationId": id, "associationArn": arn, "externalId": id}
+        self.cloud.record("CreatePodIdentityAssociation", params["serviceAccount"])
+        return {"association": add(self.associations, id, {**params, **own})}
+
+    def describe_pod_identity_association(self, params):
+        return {"association": find(self.associations, params["associationId"])}
+
+    def delete_pod_identity_association(self, params):
+        association = find(self.associations, params["associationId"])
+        self.cloud.record("DeletePodIdentityAssociation", association["serviceAccount"])
+        del self.associations[params["associationId"]]
+
+    def associated_role(self, namespace, account):
+        for found in list(self.associations.values()):
+            if (found["namespace"], found["serviceAccount"]) == (namespace, account):
+                return found["roleArn"]
+        return None
+
+    def may_assume(self, role_arn):
+        """Whether the role trusts Pod Identity on this cluster."""
+        [cluster] = self.clusters.values()
+        role = self.cloud.client("iam").get_role(RoleName=role_arn.rpartition("/")[2])["Role"]
+        return any(
+            statement["Principal"] == {"Service": "pods.eks.amazonaws.com"}
+            and {"sts:AssumeRole", "sts:TagSession"} <= set(statement["Action"])
+            and statement.get("Condition")
+            in (None, {"ArnEquals": {"aws:SourceArn": cluster["arn"]}})
+            for statement in role["AssumeRolePolicyDocument"]["Statement"]
+        )
 
     def delete_addon(self, params):
         find(self.addons, params["addonName"])
@@ -173,7 +227,7 @@ class Eks(NodeGroups, AccessEntries):
             self._tags(params["resourceArn"]).pop(key, None)
 
     def _tags(self, arn):
-        kinds = (self.clusters, self.nodegroups, self.addons, self.entries)
+        kinds = (self.clusters, self.nodegroups, self.addons, self.associations, self.entries)
         return next(item for items in kinds for item in items.values() if arn in item.values())[
             "tags"
         ]

@@ -48,7 +48,8 @@ def trusted_subject(cloud, role_arn):
     """The service account that may assume a role, checked against the cluster's own issuer."""
     [cluster] = cloud.eks.clusters.values()
     issuer = cluster["identity"]["oidc"]["issuer"].removeprefix("https://")
-    [trust] = roles(cloud)[role_arn.rsplit("/")[-1]]["AssumeRolePolicyDocument"]["Statement"]
+    statements = roles(cloud)[role_arn.rsplit("/")[-1]]["AssumeRolePolicyDocument"]["Statement"]
+    [trust] = [s for s in statements if s["Principal"] != {"Service": "pods.eks.amazonaws.com"}]
     [provider] = cloud.client("iam").list_open_id_connect_providers()["OpenIDConnectProviderList"]
     assert trust["Principal"] == {"Federated": provider["Arn"]}
     claims = trust["Condition"]["StringEquals"]

@@ -1,4 +1,4 @@
-"""Writes every EKS addon, and the three that each cluster has."""
+"""Writes every EKS addon, and those that a cluster can't do without."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,12 +13,12 @@ from kubesynth.aws.iam.roles import PodRoles
 from kubesynth.aws.keys import disk_key_statements
 from kubesynth.aws.option_types import LATEST
 from kubesynth.aws.part import AwsPart, Role
-from kubesynth.aws.pod_role import IamRoleOptions, PodRole
+from kubesynth.aws.pod_role import IDENTITY_AGENT, IamRoleOptions, PodRole
 from kubesynth.aws.spec import ClusterSpec
 from kubesynth.catalog.eks_addons import CORE, EBS_DRIVER, VPC_CNI, known_addon, volume_tags
 from kubesynth.core.trees import merged, under
 from kubesynth.terraform.bindings import aws, kubernetes
-from kubesynth.terraform.core import TerraformResource
+from kubesynth.terraform.core import TerraformResource, TerraformResourceLifecycle
 from kubesynth.terraform.text import yaml_document
 
 if TYPE_CHECKING:
@@ -36,8 +36,22 @@ def add_addon(
     after: Sequence[TerraformResource],
     **config: Any,
 ) -> "tuple[EksAddon, Role | None]":
+    if name == IDENTITY_AGENT and pod_roles.agent:  # Listed, and there already.
+        return pod_roles.agent, None
     wanted = _addon_role(part, name, spec)
-    access = wanted and pod_roles.add(part, wanted, suffix)
+    # EKS makes an association only for an account that it knows the addon to have.
+    by_addon = bool(wanted and wanted.service_account == known_addon(name).service_account)
+    access = wanted and pod_roles.add(part, wanted, suffix, by_addon=by_addon)
+    if wanted and access and spec.roles.uses_pod_identity():
+        # The provider clears the annotation with a call that EKS refuses.
+        config["lifecycle"] = TerraformResourceLifecycle(
+            ignore_changes=["service_account_role_arn"]
+        )
+        if by_addon:
+            association = aws.eks_addon.EksAddonPodIdentityAssociation
+            config["pod_identity_association"] = [
+                association(role_arn=access.arn, service_account=wanted.service_account)
+            ]
     _, version = spec.addon_version(name)
     if version in (None, LATEST):
         # With no version given, an upgrade of the cluster would leave the addon behind.
@@ -142,7 +156,17 @@ class CoreAddons:
         self._part, self._spec, self._control_plane = part, spec, control_plane
         self._egress, self._api = egress, [*before_nodes, *access, *control_plane.reachable]
         self.pod_roles = PodRoles(spec.roles, control_plane.oidc_provider.arn)
+        if spec.roles.uses_pod_identity():
+            # It runs on the node's own network and role, so it needs no CNI. The CNI needs it.
+            agent = self.pod_roles.agent = self._add(IDENTITY_AGENT, [])
+            self.pod_roles.after += [
+                agent,
+                *self._give_proxy(IDENTITY_AGENT, agent, IDENTITY_AGENT),
+            ]
         self.vpc_cni = self._add(VPC_CNI, [])
+        # On the way back, the associations then go before the CNI's update, which gives the cluster
+        # time to forget them. A pod that restarted sooner would get one in place of its annotation.
+        self.pod_roles.after.append(self.vpc_cni)
         # No node is ready until the CNI reaches EC2.
         proxied = self._give_proxy(VPC_CNI, self.vpc_cni, "aws-node")
         self.before_nodes: list[TerraformResource] = [self.vpc_cni, *before_nodes, *proxied]

@@ -95,6 +95,13 @@ RESOURCES = {
         reset=["configuration_values service_account_role_arn pod_identity_association"],
         harmless="preserve resolve_conflicts_on_create resolve_conflicts_on_update",
     ),
+    "aws_eks_pod_identity_association": Record(
+        ["cluster_name", "namespace", "service_account"],
+        Danger(
+            "The pods of its service account lose their role once their credentials expire",
+            "Check that none needs it, or give the account a role and restart them.",
+        ),
+    ),
     "aws_eks_access_entry": Record(
         ["cluster_name", "principal_arn", Argument("type", "STANDARD")], _ACCESS
     ),

@@ -62,6 +62,7 @@ RULES: Final[dict[str, Rule]] = {
     "no-nodes": _each_stack(node_groups.no_nodes),
     "volume-driver-removed": _each_stack(eks.volume_driver_removed),
     "addon-settings-stay": _each_stack(eks.addon_settings_stay),
+    "pod-roles": _each_stack(eks.pod_roles),
     "storage-mode": _each_stack(env0.storage_mode),
     "state-key": _each_stack(env0.state_key),
     "agent-volume": _each_stack(env0.agent_volume),

@@ -3,18 +3,23 @@
 from collections.abc import Iterator
 from typing import Any
 
+from kubesynth.addons.spec import chart_records
 from kubesynth.aws.network.vpc_options import MOST_AUTOMATIC_ZONES
 from kubesynth.aws.nodes.pod_fit import GROUP_LABEL
+from kubesynth.aws.pod_role import IDENTITY_AGENT, POD_MARK, ROLE_ANNOTATION
+from kubesynth.catalog.charts import AGENT
 from kubesynth.catalog.eks_addons import known_addon
+from kubesynth.changes.charts import chart_name
 from kubesynth.changes.documents import type_of
-from kubesynth.changes.forecast import Forecast
+from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.trees import at, listed
+from kubesynth.changes.trees import at, canonical, listed
 from kubesynth.core.trees import dig_mapping
 from kubesynth.core.versions import KubernetesVersion
 from kubesynth.terraform.references import is_fixed, references
 
 _ADDON = "aws_eks_addon"
+_ASSOCIATION = "aws_eks_pod_identity_association"
 _KEEP_THEM = (
     "Keep each subnet's place in the list, its CIDR block and its zone, and add new subnets at "
     "the end. If azs now names the zones that the subnets already have, in their order, "
@@ -104,6 +109,74 @@ def addon_settings_stay(forecast: Forecast) -> Iterator[Risk]:
                 warning=not is_homeless,
                 subject=address,
             )
+
+
+def pod_roles(forecast: Forecast) -> Iterator[Risk]:
+    """A pod keeps the source of credentials that it started with, so a switch restarts it."""
+    kept = list(forecast.kept())
+    if there := [found for found in kept if _gets_association(found.old, found.new)]:
+        yield Risk(
+            f"pods move to Pod Identity. {_restarts(there)}. All others keep their rights",
+            "Check that an existing role trusts pods.eks.amazonaws.com, and that your own pods' "
+            "AWS SDKs are from December 2023 or later. Deployments need version 5.27 of the AWS "
+            "provider, and for an S3 backend, OpenTofu 1.10.",
+            warning=True,
+            subject="pod-identity",
+        )
+    if back := [found for found in kept if _gets_association(found.new, found.old)]:
+        has_deployments = any("service_account" in type_of(found.address) for found in back)
+        needed = [address for found in back for address in listed(at(found.old, "depends_on"))]
+        used = [address for address in needed if type_of(str(address)) == _ASSOCIATION]
+        agent = IDENTITY_AGENT.replace("-", "_")
+        yield Risk(
+            f"pods move back to IRSA. {_restarts(back)}. Until it restarts, a pod has only the "
+            "credentials that it holds, and one that starts during the apply may get none",
+            "Apply while no deployment runs, and start none until it ends."
+            if has_deployments
+            else "Let the apply finish, and run it again at once if it fails.",
+            warning=True,
+            subject="irsa",
+            covers=[address for address in forecast.deleted if address in used or agent in address],
+        )
+    for found in back:
+        if not _surely_restarts(found) and type_of(found.address) in (_ADDON, "helm_release"):
+            yield Risk(
+                f"{found.address} may not restart its pods, which then lose their role for good",
+                "Restart them right after the apply, unless their age shows that it has.",
+                warning=True,
+                subject=found.address,
+            )
+
+
+def _gets_association(before: Any, after: Any) -> bool:
+    def annotations(body: Any) -> int:
+        return canonical(body).count(ROLE_ANNOTATION) + bool(at(body, "service_account_role_arn"))
+
+    def is_associated(body: Any) -> bool:
+        waits_for = map(type_of, map(str, listed(at(body, "depends_on"))))
+        return bool(at(body, "pod_identity_association")) or _ASSOCIATION in waits_for
+
+    if is_associated(before) or not is_associated(after):
+        return False
+    # The agent's release waits for the deployments' role, and its own pods have none.
+    is_release = at(after, "chart") and chart_name(after) != AGENT.name
+    return bool(is_release) or annotations(before) > annotations(after)
+
+
+def _surely_restarts(found: Kept) -> bool:
+    """EKS restarts an addon whose own association changes, and our charts take the pods' mark."""
+    by_eks = any(at(body, "pod_identity_association") for body in (found.old, found.new))
+    is_marked = POD_MARK in canonical([found.old, found.new])
+    return by_eks or (is_marked and chart_name(found.new) in chart_records())
+
+
+def _restarts(switched: list[Kept]) -> str:
+    sure = [found.address for found in switched if _surely_restarts(found)]
+    marked = [f.address for f in switched if POD_MARK in canonical([f.old, f.new])]
+    text = f"The apply restarts those of {', '.join(sure) or 'no known chart or addon'}"
+    if maybe := [address for address in marked if address not in sure]:
+        text += f", and those of {', '.join(maybe)} if the chart takes podAnnotations"
+    return text
 
 
 def cluster_subnets(forecast: Forecast) -> Iterator[Risk]:

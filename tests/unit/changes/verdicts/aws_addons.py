@@ -13,5 +13,6 @@ STEPS = [
     calico.change("calico_helm_values", {"apiServer": {"enabled": True}}, QUIET),
     AGENT.change("csi_driver_chart_version", "4.4.0", QUIET),
     AGENT.change("csi_driver_helm_values", {"controller": {"replicaCount": 1}}, QUIET),
+    AGENT.change("pod_roles", "pod-identity", "warning pod-roles"),
     AGENT.change("reclaim_policy", "Delete", "error immutable-field"),
 ]

@@ -10,7 +10,8 @@ from kubesynth.aws.addons.spec import AwsAddOnSpec
 from kubesynth.aws.option_types import FileSystemId
 from kubesynth.aws.pod_role import PodRole, PodRolePartOptions, PodRoleSettings
 from kubesynth.catalog.charts import EFS_CSI_DRIVER, NFS_PROVISIONER
-from kubesynth.core.options import one_of, rule
+from kubesynth.core.options import is_token, one_of, rule
+from kubesynth.core.versions import version_numbers
 from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import (
     ChartVersion,
@@ -73,6 +74,14 @@ class CsiDriverSettings(PodRoleSettings):
         default=EFS_CSI_DRIVER.version, description="The aws-efs-csi-driver chart's version."
     )
     csi_driver_helm_values: Document = Field(default={}, description="More values for that chart.")
+
+    @rule
+    def csi_driver_knows_pod_identity(self) -> Iterator[Problem]:
+        version, first = self.csi_driver_chart_version, "3.0.6"
+        is_older = not is_token(version) and version_numbers(version) < version_numbers(first)
+        if is_older and self.uses_pod_identity():
+            message = f"{version} is too old for pod_roles: pod-identity; use {first} or later"
+            yield Problem(("csi_driver_chart_version",), message)
 
     @rule
     def csi_driver_values_keep_the_wiring(self) -> Iterator[Problem]:
