@@ -82,7 +82,11 @@ class Controller:
         if "readyReplicas" not in status or not self._cloud.eks.has_nodes():
             return False
         account = self._cloud.releases()["karpenter"].values["serviceAccount"]
-        role = account["annotations"]["eks.amazonaws.com/role-arn"].rpartition("/")[2]
+        associated = self._cloud.eks.associated_role("kube-system", account["name"])
+        arn = associated or account["annotations"].get("eks.amazonaws.com/role-arn")
+        if arn is None:
+            return False
+        role = arn.rpartition("/")[2]
         subnets = [found["spec"]["subnetSelectorTerms"][0]["id"] for found in classes]
         policies = self._cloud.client("iam").list_role_policies(RoleName=role)["PolicyNames"]
         return bool(policies) and all(map(self._cloud.default_route, subnets))
