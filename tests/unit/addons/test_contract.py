@@ -125,6 +125,17 @@ def test_it_waits_until_what_it_needs_is_ready(project, stack):
     }
 
 
+@pytest.mark.parametrize("in_a_list", [False, True])
+def test_a_secret_that_the_provider_would_not_mask_empties_the_plans_copy(
+    project, stack, in_a_list
+):
+    secret = "${secret_variable:login}"
+    add_on(release={"values": {"a": [secret] if in_a_list else secret}})(stack, "mine")
+    release = resource(stack_json(project, "s"), "helm_release.mine")
+    assert [each["name"] for each in release["set_sensitive"]] == ["a[0]" if in_a_list else "a"]
+    assert ("set_wo_revision" in release) == in_a_list
+
+
 def test_with_no_chart_it_is_ready_with_its_resources(project, stack):
     def before_release(self):
         return [self.add_trigger("", {"a": "b"})]

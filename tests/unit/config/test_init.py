@@ -61,3 +61,11 @@ def test_the_workflow_is_the_same_for_a_new_project_and_one_that_exists(tmp_path
     files = files_under(tmp_path / "new")
     assert (b"app.py" if python else b"kubesynth.yaml") in files[".github/workflows/kubesynth.yml"]
     assert files_under(tmp_path / "old") == files
+
+
+def test_it_points_to_the_source_that_commands_read(tmp_path, capsys):
+    init(tmp_path)
+    assert "Next, edit kubesynth.yaml and run" in capsys.readouterr().out
+    (tmp_path / "app.py").touch()
+    init(tmp_path, github_workflow=True)
+    assert "source: app.py\n" in (tmp_path / ".github/workflows/kubesynth.yml").read_text()

@@ -6,7 +6,7 @@ import cdk8s
 import cdktf
 import pytest
 
-from kubesynth import HcloudCsi, InputError, Kyverno, Project
+from kubesynth import HcloudCsi, InputError, Kyverno, KyvernoWaitFor, Project
 from kubesynth.core.component import takes_options
 from kubesynth.delivery.chart import Chart
 from kubesynth.delivery.options import ChartOptions
@@ -84,6 +84,19 @@ def test_objects_wait_for_the_one_before_and_for_their_dependencies():
         "notes_configmap_third": [f"kubernetes_manifest.{ADDRESS}"],
         "notes_configmap_second": ["kubernetes_manifest.notes_configmap_third"],
     }
+
+
+def test_an_apply_takes_back_a_field_that_someone_changed_by_hand():
+    assert resources(delivered()[0])[ADDRESS]["field_manager"]["force_conflicts"] is True
+
+
+@pytest.mark.parametrize("stack", ["edge-kyverno", "other-kyverno"])
+def test_a_policy_follows_a_kyverno_stack_that_is_named_for_its_cluster(stack):
+    project = Project()
+    Kyverno(project.terraform, stack, kubeconfig_context="edge")
+    KyvernoWaitFor(project.cluster("edge"), "wait-for", deliver="terraform")
+    index = json.loads(project.render()["cdktf.out/manifest.json"].text)["stacks"]
+    assert (stack in index["edge-wait-for"]["dependencies"]) == (stack == "edge-kyverno")
 
 
 def test_one_name_in_two_namespaces_gives_two_addresses():

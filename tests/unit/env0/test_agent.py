@@ -53,6 +53,16 @@ def test_existing_secrets_come_as_sensitive_variables():
     assert "length(var.key) > 0" in json.dumps(stack["variable"]["key"]["validation"])
 
 
+def test_a_secret_of_the_agents_is_made_from_sensitive_variables():
+    stack = agent_on_gke(agent_secrets={"registry": {"password": "login"}})
+    [secret] = resources(stack, "kubernetes_secret_v1").values()
+    assert (secret["metadata"]["name"], stack["variable"]["login"]["sensitive"]) == (
+        "registry",
+        True,
+    )
+    assert "var.login" in json.dumps(secret)
+
+
 def test_text_is_escaped_for_terraform():
     stack = agent_on_gke(agent_pool_name="${a}", service_account_annotations={"a.b/C": "%{x}"})
     assert resource(stack, "env0_agent_pool.agent")["name"] == "$${a}"

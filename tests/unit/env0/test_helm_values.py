@@ -77,3 +77,9 @@ def test_a_secret_is_an_error_that_does_not_show_it(values):
     [found] = verdicts(agent_helm_values=values)
     assert found.startswith("error: ") and "agent_secret_variables" in found
     assert "hunter2" not in found
+
+
+@pytest.mark.parametrize("place", ["podAdditionalEnvVars", "podAdditionalLabels"])
+def test_a_number_is_repeated_unless_it_is_a_variables_value(place):
+    [found] = verdicts(agent_helm_values={place: {"a": 24681357}})
+    assert ("24681357" in found) == (place == "podAdditionalLabels")

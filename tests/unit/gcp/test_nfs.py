@@ -1,34 +1,9 @@
-import json
+import pytest
 
 from kubesynth import GcpNfsStack, Project
+from kubesynth.terraform.blocks import GUARD
 from tests.support import problems, stack_json
-from tests.support.aws_stacks import resource, shared_stack
-
-
-def test_the_provisioner_backs_the_agents_storage_class():
-    release = resource(shared_stack("gke"), "helm_release.nfs")
-    assert (release["chart"], release["version"]) == ("nfs-server-provisioner", "1.8.0")
-    assert [json.loads(layer) for layer in release["values"]] == [
-        {
-            "persistence": {"enabled": True, "storageClass": "standard", "size": "310Gi"},
-            "storageClass": {
-                "name": "env0-state-sc",
-                "defaultClass": False,
-                "reclaimPolicy": "Retain",
-            },
-        }
-    ]
-
-
-def test_helm_reaches_the_cluster_that_google_describes():
-    cluster = "data.google_container_cluster.gke"
-    assert shared_stack("gke")["provider"]["helm"][0]["kubernetes"] == {
-        "host": f"https://${{{cluster}.endpoint}}",
-        "cluster_ca_certificate": (
-            f"${{base64decode({cluster}.master_auth[0].cluster_ca_certificate)}}"
-        ),
-        "token": "${data.google_client_config.gke.access_token}",
-    }
+from tests.support.aws_stacks import resource, resources
 
 
 def test_project_and_values():
@@ -53,3 +28,11 @@ def test_names_that_google_refuses():
         "gke.cluster_name: 'Prod'",
         "gke.cluster_location: 'eu-west-1'",
     ]
+
+
+@pytest.mark.parametrize("protection", [None, False])
+def test_the_volume_is_guarded_unless_protection_is_off(protection):
+    project = Project()
+    cluster = {"cluster_name": "prod", "cluster_location": "us-east1"}
+    GcpNfsStack(project.terraform, "gke", **cluster, deletion_protection=protection)
+    assert (GUARD in resources(stack_json(project, "gke"))) == (protection is None)

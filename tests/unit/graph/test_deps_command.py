@@ -2,7 +2,11 @@ import json
 
 import pytest
 import yaml
+from typer.testing import CliRunner
 
+from kubesynth.cli.main import app
+from kubesynth.errors import InputError
+from kubesynth.graph.connection import transport
 from tests.support import ROOT, run_cli, run_python
 from tests.support.deps_reports import helm_release, write
 from tests.support.docs import page_text
@@ -102,6 +106,16 @@ def test_a_pipe_that_brings_nothing_does_not_pass_for_a_clean_graph():
     result = deps()
     assert result.returncode == 2
     assert "<stdin>: holds no Kubernetes object" in result.stderr
+
+
+@pytest.mark.parametrize("flags", [["--live"], ["--context", "prod"]])
+def test_either_flag_adds_the_cluster_to_the_files(flags, monkeypatch):
+    def no_cluster(context):
+        raise InputError(f"asked for {context}")
+
+    monkeypatch.setattr(transport, "load_connection", no_cluster)
+    result = CliRunner().invoke(app, ["deps", str(ROOT / EXAMPLE), *flags])
+    assert str(result.exception) == f"asked for {'prod' if 'prod' in flags else None}"
 
 
 def test_an_output_without_box_characters_gets_ascii():

@@ -168,3 +168,22 @@ def test_a_1x_driver_that_is_named_is_given_with_a_warning(options, place, fix):
 def test_a_mistake_in_a_source_a_spread_or_a_patch_is_named(options, expected):
     (error,) = errors(**options)
     assert expected in error
+
+
+@pytest.mark.parametrize(
+    ("version", "driver", "deliver", "places"),
+    [
+        ("1.21", "1.5.3", "manifests", []),
+        ("1.22", "1.5.3", "manifests", ["driver_version"]),
+        ("1.16", "1.6.0", "manifests", ["driver_version"]),
+        ("1.17", "1.6.0", "manifests", []),
+        ("1.15", "1.1.5", "manifests", []),
+        ("1.15", "1.1.5", "terraform", ["deliver"]),
+        ("1.16", "1.5.3", "terraform", []),
+    ],
+)
+def test_a_cluster_must_serve_the_apis_that_are_called(version, driver, deliver, places):
+    options = {"kubernetes_version": version, "driver_version": driver, "deliver": deliver}
+    _, found = check_options(HcloudCsiOptions, options)
+    about_apis = [each for each in found if "serve" in each.message]
+    assert [problem.path[0] for problem in about_apis] == places

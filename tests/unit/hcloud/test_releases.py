@@ -115,6 +115,11 @@ def test_each_minor_gets_one_driver_in_both_pods_and_every_reference_resolves(ve
     check_references(objects, {"name": "hcloud" if split else "hcloud-csi", "key": "token"})
     assert ("HCLOUD_TOKEN" in variables(node_pod(objects))) != split
     assert ("serviceAccountName" in node_pod(objects)) != split
+    # Before 2.5.0 there was no chart, whose labels dashboards select by.
+    (plugin,) = of_kind(objects, "DaemonSet")
+    labels = plugin["spec"]["template"]["metadata"]["labels"]
+    assert ("app.kubernetes.io/name" in labels) == (version >= "1.25")
+    assert ("securityContext" in container(controller_pod(objects))) != split
     (driver,) = of_kind(objects, "CSIDriver")
     assert driver["apiVersion"].endswith("v1beta1") == (version in ("1.15", "1.16", "1.17"))
 

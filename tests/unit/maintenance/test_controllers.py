@@ -1,7 +1,10 @@
+import json
+import shlex
+
 import pytest
 
 from kubesynth.graph.objects import Resource
-from kubesynth.maintenance.pauses import pause, resume
+from kubesynth.maintenance.pauses import pause, read_pause, resume, to_pause
 from kubesynth.maintenance.record import RECORD, UnreadableRecord
 from tests.support import ROOT
 from tests.support.controller_objects import (
@@ -14,7 +17,7 @@ from tests.support.controller_objects import (
     tracked_by,
 )
 from tests.support.graph_objects import autoscaler, owned_by, workload
-from tests.support.maintenance_plans import shutdown
+from tests.support.maintenance_plans import patched, shutdown
 
 # Clusters hold this exact string. Never edit it: every release must read it.
 PAUSED = (
@@ -168,3 +171,47 @@ def test_an_application_set_keeps_its_own_exceptions():
         "ignoreApplicationDifferences": [rule, {"jsonPointers": ["/spec/syncPolicy"]}],
         "preservedFields": {"annotations": ["x", RECORD]},
     }
+
+
+@pytest.mark.parametrize(
+    "controller", [SYNCING, kustomization("a"), helm_release("a"), scaled_object("a")]
+)
+def test_a_pause_stills_it_until_the_last_hold_ends(controller):
+    resource = Resource(controller)
+    for service in ("a.shop", "b.shop"):
+        resource = patched(resource, pause(resource, [service]))
+        assert to_pause(resource) == {}
+    resource = patched(resource, resume(resource, ["a.shop"]))
+    assert (read_pause(resource).held_for, to_pause(resource)) == (["b.shop"], {})
+    resource = patched(resource, resume(resource, ["b.shop"]))
+    assert (read_pause(resource), to_pause(resource)) == (None, to_pause(Resource(controller)))
+
+
+def test_a_pause_passes_to_the_service_for_which_its_workloads_stay_held():
+    paused = Resource(kustomization("a", annotated(RECORD, PAUSED), suspend=True))
+    assert resume(paused, ["mysql.dbaas"], needed_for=["mysql.dbaas"]) is None
+    kept = patched(paused, resume(paused, ["mysql.dbaas"], needed_for=["redis.shop"]))
+    assert (read_pause(kept).held_for, to_pause(kept)) == (["redis.shop"], {})
+
+
+@pytest.mark.parametrize(
+    ("others", "unread", "names_context"),
+    [
+        ([kustomization("a")], {}, True),
+        ([], {"Kustomization": "you may not"}, True),
+        ([], {}, False),
+    ],
+)
+def test_a_command_names_the_context_unless_the_controller_is_elsewhere(
+    others, unread, names_context
+):
+    [rival] = rivals(FLUX, *others, unread=unread)
+    shown = rival.as_json([])
+    for command, suspend in ((shown["pause"], True), (shown["resume"], None)):
+        assert command.startswith("kubectl --context prod ") == names_context
+        assert json.loads(shlex.split(command)[-1]) == {"spec": {"suspend": suspend}}
+
+
+def test_an_application_that_argo_cd_skips_has_no_sync_under_way():
+    skipped = application("a", annotated("argocd.argoproj.io/skip-reconcile", "true"))
+    assert rivals(tracked_by("a", "api"), skipped | {"operation": {"sync": {}}}) == []

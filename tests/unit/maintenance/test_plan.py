@@ -56,6 +56,24 @@ def test_a_damaged_record_that_names_the_service_fails_startup():
     assert [len(plan_startup(view, [each]).refusals) for each in ("db.shop", "b.shop")] == [1, 0]
 
 
+@pytest.mark.parametrize(
+    ("waits", "everything", "exclude", "fails"),
+    [
+        ("db:80", False, [], True),
+        (None, True, [], True),
+        (None, False, [], False),
+        ("db:80", True, ["a"], False),
+    ],
+)
+def test_a_damaged_record_fails_only_a_startup_that_may_be_its_own(
+    waits, everything, exclude, fails
+):
+    view = view_of(workload("a", waits, meta={"annotations": {RECORD: "{"}}, replicas=0))
+    excluded = select(view.graph, exclude, "--exclude")
+    plan = plan_startup(view, ["db.shop"], excluded, everything=everything)
+    assert (bool(plan.refusals), bool(plan.warnings)) == (fails, not fails)
+
+
 def test_another_apis_statefulset_is_not_scaled():
     plan = shutdown(workload("x-0", "db:80", "Pod", meta=owned_by("StatefulSet", "x")))
     assert (plan.steps, [str(c.ref) for c in plan.clients]) == ({}, ["StatefulSet shop/x"])

@@ -185,6 +185,7 @@ def test_an_override_that_hides_an_option_warns(tuned, address, arguments, hidde
     _, said = applied(json.loads(stack), **options, overrides={address: arguments})
     names = [line.split("hides the option ")[1].split(",")[0] for line in said if "hides" in line]
     assert names == hidden
+    assert all(line.startswith("warning ") for line in said if "hides" in line)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,8 @@
+import json
+
 import cdk8s
 import pytest
+import yaml
 from cdktf import Fn
 
 from kubesynth.wait_for.container import wait_command
@@ -8,6 +11,7 @@ from kubesynth.wait_for.policy import KyvernoWaitFor
 from tests.support.wait_for_synth import ENGINES, policy_objects, render
 
 INJECT, VALIDATE = "inject-dependency-init-containers", "validate-dependency-annotation"
+ONE_TIMEOUT = {"timeout_seconds": 60, "repeat_timeout": False}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +73,7 @@ def test_no_policy_fails_closed_without_match_conditions(engine, asked):
 
 
 @pytest.mark.parametrize("plain", [True, False])
-@pytest.mark.parametrize("options", [{}, {"timeout_seconds": 60, "repeat_timeout": False}])
+@pytest.mark.parametrize("options", [{}, ONE_TIMEOUT])
 def test_the_script_has_nothing_that_kubernetes_or_kyverno_would_rewrite(options, plain):
     script = " ".join(wait_command(WaitForOptions(**options), plain=plain))
     assert [text for text in ("$(", "$$", "{{") if text in script] == []
@@ -90,3 +94,20 @@ def test_terraform_resolves_a_token_in_the_image(engine):
     output = render(engine=engine, deliver="terraform", image=image)
     [stack] = [file.text for path, file in output.items() if path.endswith("/cdk.tf.json")]
     assert r"${lower(\"Mirror/busybox\")}" in stack
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("options", [{}, {"single_container": True}, ONE_TIMEOUT])
+def test_the_short_script_and_the_one_name_are_each_only_where_they_fit(engine, options):
+    text = json.dumps(policy_objects(engine=engine, **options)[0])
+    assert ("-e /bin/true" in text) == (not options)
+    assert ("'all'" in text) == ("single_container" in options)
+
+
+def test_a_users_own_app_quotes_what_yaml_would_read_as_no_text():
+    app = cdk8s.App()
+    data = {"a": "=", "b": "<<", "c": "0o14", "d": "on"}
+    manifest = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": data}
+    KyvernoWaitFor(app, "wait-for").add(manifest)
+    [written] = (each for each in yaml.safe_load_all(app.synth_yaml()) if "data" in each)
+    assert written["data"] == data

@@ -61,6 +61,35 @@ def test_nodes_are_as_secure_as_a_groups():
         assert resources(stack())[f"aws_iam_role.{role}"]["permissions_boundary"] == BOUNDARY
 
 
+@pytest.mark.parametrize(
+    ("release", "alias"), [("latest", "al2023@latest"), ("1.35.0-20260304", "al2023@v20260304")]
+)
+def test_a_release_of_al2023_is_named_by_its_date(release, alias):
+    found = resources(agent_stack(autoscaling="karpenter", karpenter={"ami_release": release}))
+    assert f'"{alias}"' in found["helm_release.karpenter_nodes"]["values"][0]
+
+
+def test_each_release_follows_what_it_uses_and_is_removed_before_it():
+    found = resources(stack())
+    grants = {
+        address
+        for address, body in resources(stack(), "aws_iam_role_policy_attachment").items()
+        if "karpenter_nodes" in body["role"]
+    }
+    assert grants
+    assert comes_after(stack(), "helm_release.karpenter_crds") >= {
+        *("aws_eks_node_group.eks", "aws_iam_instance_profile.karpenter_nodes"),
+        *("aws_eks_access_entry.karpenter_nodes", *grants),
+    }
+    assert comes_after(stack(), "helm_release.karpenter") >= {
+        *("helm_release.karpenter_crds", "aws_iam_role_policy.karpenter")
+    }
+    assert "helm_release.karpenter" in comes_after(stack(), "random_id.karpenter_no_nodes_left")
+    # Helm would never upgrade a second copy, and the pool's removal must outlast its nodes.
+    assert found["helm_release.karpenter"]["skip_crds"] is True
+    assert found["helm_release.karpenter_nodes"]["wait"] is True
+
+
 def test_subnets_and_a_role_may_be_known_only_at_apply_time():
     found = agent_stack(
         autoscaling="karpenter",
@@ -238,7 +267,12 @@ def test_the_users_own_affinity_for_typha_stays_in_force():
 @pytest.mark.parametrize("key", ["eks.amazonaws.com/capacityType", "eks.amazonaws.com/nodegroup"])
 @pytest.mark.parametrize(
     ("operator", "is_given", "runs"),
-    [("Exists", False, False), ("DoesNotExist", False, True), ("Exists", True, True)],
+    [
+        ("Gt", True, True),
+        ("Exists", False, False),
+        ("DoesNotExist", False, True),
+        ("Exists", True, True),
+    ],
 )
 def test_the_pool_has_a_label_of_eks_only_if_it_is_given(key, operator, is_given, runs):
     term = {"matchExpressions": [{"key": key, "operator": operator}]}

@@ -3,6 +3,7 @@ import tomllib
 
 import pytest
 
+from kubesynth.aws.nodes.layout import MOST_TAGS_ON_NODES
 from tests.support.aws_stacks import (
     ACCOUNT,
     agent_stack,
@@ -123,3 +124,42 @@ def test_only_a_persons_entry_can_have_its_groups_emptied():
     stack = agent_stack(cluster_access_entries=entries)
     assert resource(stack, "aws_eks_access_entry.eks_access_STANDARD")["kubernetes_groups"] == []
     assert "kubernetes_groups" not in resource(stack, "aws_eks_access_entry.eks_access_EC2_LINUX")
+
+
+@pytest.mark.parametrize("tags", [{}, {"Team": "platform"}])
+def test_a_scaling_group_gets_its_own_groups_tags_and_passes_none_on(tags):
+    groups = {"plain": {"min_capacity": 1}, "own": {"min_capacity": 1, "tags": {"Own": "a"}}}
+    stack = agent_stack(node_groups=groups, tags=tags)
+    tagging = resources(stack, "aws_autoscaling_group_tag")
+    assert ("aws_autoscaling_group_tag.eks_plain" in tagging) == bool(tags)
+    own = tagging["aws_autoscaling_group_tag.eks_own"]
+    assert own["for_each"] == f"${{{NODES}_own.tags}}"
+    # The launch template tags the nodes, and they have no room for the autoscaler's hints.
+    assert own["tag"]["propagate_at_launch"] is False
+
+
+def test_the_hints_that_eks_cannot_give_come_first_when_tags_run_out():
+    taints = [{"key": "valued", "value": "a"}, {"key": "bare"}]
+    tags = {f"k{number}": "" for number in range(MOST_TAGS_ON_NODES - 2)}
+    group = {"min_capacity": 0, "taints": taints, "labels": {"a": "b"}, "tags": tags}
+    found = resource(agent_stack(node_groups={"jobs": group}), f"{NODES}_jobs")["tags"]
+    hints = {key.partition("node-template/")[2] for key in found if "node-template/" in key}
+    assert hints == {"resources/ephemeral-storage", "taint/bare"}
+
+
+def test_types_are_looked_up_by_zone_where_the_zones_are_known():
+    found = shared_stack("bootstrap")["data"]["aws_ec2_instance_type_offerings"]["eks"]
+    assert "availability-zone" in found["location_type"]
+
+
+@pytest.mark.parametrize(("zone", "is_id"), [("us-east-1a", False), ("use1-az1", True)])
+def test_one_zone_of_an_existing_vpc_is_matched_as_it_is_spelled(zone, is_id):
+    network = {"vpc_id": "vpc-0c", "private_subnet_ids": ["subnet-0a", "subnet-0b"]}
+    stack = agent_stack(node_groups={"a": {"azs": [zone]}}, **network)
+    assert ("availability_zone_id" in resource(stack, f"{NODES}_a")["subnet_ids"]) == is_id
+
+
+def test_a_group_can_keep_to_one_of_the_zones_that_the_stack_picks():
+    stack = agent_stack(node_groups={"a": {"azs": ["us-east-1a"]}})
+    conditions = resource(stack, f"{NODES}_a")["lifecycle"]["precondition"]
+    assert any('setsubtract(["us-east-1a"]' in each["condition"] for each in conditions)

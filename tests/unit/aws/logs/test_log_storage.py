@@ -5,7 +5,7 @@ from kubesynth.aws.logs.log_storage_options import LogStorageOptions
 from kubesynth.aws.options import AwsAgentOptions
 from kubesynth.core.options import check_options
 from tests.support import problems, stack_json
-from tests.support.aws_stacks import document, linked_agent, resource, resources, shared_stack
+from tests.support.aws_stacks import KEY, document, linked_agent, resource, resources, shared_stack
 
 IDS = {"agent_key": "pool-1", "external_id": "org-1"}
 
@@ -154,3 +154,12 @@ def test_the_agents_key_stays_out_of_another_account(agents, own, inherits):
     assert options.with_defaults().kms_key_arn == (key if inherits else None)
     warnings = [(problem.path, problem.warning) for problem in found]
     assert warnings == ([] if inherits else [(("kms_key_arn",), True)])
+
+
+@pytest.mark.parametrize("key", [None, KEY])
+def test_a_key_encrypts_both_tables(key):
+    project = Project()
+    LogStorageStack(project.terraform, "logs", **IDS, kms_key_arn=key)
+    tables = resources(stack_json(project, "logs"), "aws_dynamodb_table").values()
+    expected = key and {"enabled": True, "kms_key_arn": key}
+    assert [table.get("server_side_encryption") for table in tables] == [expected] * 2

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubesynth.graph.clients.scan import suspected_clients
+from kubesynth.graph.clients.settings import uses_config_maps
 from kubesynth.graph.ordering import cycles
 from kubesynth.wait_for.grammar import ANNOTATION
 from tests.support.deps_reports import (
@@ -55,6 +56,7 @@ def suggested(*objects, **question):
         ({"MQ_HOST": "queue", "MQ_PORT": "5672"}, "queue:5672"),
         ({"BROKER": "amqp://u:p@queue/"}, "queue:5672"),
         ({"PEERS": "api:8080,redis:6379"}, "api:8080,redis:6379"),
+        ({"BROKERS": "_:1,api:8080"}, "api:8080"),
         ({"A": "http://api:8080/users/@me,redis://redis"}, "api:8080,redis://redis:6379"),
         ({"DSN": "u:p@tcp(mysql.data:3306)/shop"}, "mysql://mysql.data:3306"),
         ({"CONNECTION": "host=queue port=15672 password=redis"}, "queue:15672"),
@@ -127,6 +129,8 @@ def test_arguments():
         '{"db":{"port":5672,"host":"queue"},"name":"api"}',
         "db.url = amqp://queue  # was http://api:8080\n",
         "upstream a {\n  server queue:5672;\n}\n",
+        "hosts: a.example.com, queue:5672\nuser: redis\n",
+        "host:\n  - queue\nport: 5672\nname: api\n",
         "url: ${QUEUE_URL:amqp://queue}\n",
     ],
 )
@@ -135,6 +139,46 @@ def test_a_mounted_file(text):
     app = client(volumes=[volume], volumeMounts=[{"name": "v", "subPath": "app.conf"}])
     files = config_map("files", {"app.conf": text, "unmounted.conf": "host: redis\n"})
     assert suggested(*SERVERS, files, app) == {"app": "queue:5672"}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"DB_HOST": "postgres"}, {"app": "postgres:5432"}),
+        ({"hosts.txt": "postgres"}, {}),
+        ({"hosts": "postgres\n"}, {}),
+        ({"app.conf": "hosts: postgres, redis\n"}, {"app": "postgres:5432,redis:6379"}),
+        ({"app.conf": "host: postgres\nredis\n"}, {"app": "postgres:5432"}),
+        ({"app.conf": "otlp_endpoint: api:8080\n"}, {}),
+    ],
+)
+def test_what_a_word_in_a_file_means_depends_on_its_own_key(files, expected):
+    volume = {"name": "v", "configMap": {"name": "files"}}
+    app = client(volumes=[volume], volumeMounts=[{"name": "v"}])
+    assert suggested(*SERVERS, config_map("files", files), app) == expected
+
+
+@pytest.mark.parametrize(
+    ("container", "is_needed"),
+    [
+        ({"env": {"A": SECRET}}, False),
+        ({"volumes": [{"name": "v", "configMap": {"name": "kube-root-ca.crt"}}]}, False),
+        ({"volumes": [{"name": "v", "configMap": {"name": "files"}}]}, True),
+        ({"envFrom": [{"configMapRef": {"name": "all"}}]}, True),
+        ({"env": {"A": {"configMapKeyRef": {"name": "one", "key": "a"}}}}, True),
+    ],
+)
+def test_a_clusters_config_maps_are_needed_only_by_who_uses_one(container, is_needed):
+    [app] = graph_of(client(**container)).workloads.values()
+    assert uses_config_maps(app) == is_needed
+
+
+def test_an_alias_is_judged_by_the_ports_of_the_service_behind_it():
+    alias = service("db", type="ExternalName", externalName="postgres.shop.svc.cluster.local")
+    alias["spec"] |= {"ports": [], "selector": None}
+    assert suggested(*SERVERS, alias, client(env={"A": "db:5432"})) == {"app": "db:5432"}
+    outside = client(env={"A": "rds:5432"})
+    assert suggested(*SERVERS, outside) == {"app": "rds:5432"}
 
 
 def test_variables_from_config_maps_and_one_that_is_missing():
@@ -175,7 +219,13 @@ def test_present_entries_are_kept_and_not_repeated():
 def test_what_is_declined_says_why(app, reason):
     found = advice(*SERVERS, app)
     assert found["suggestions"] == []
-    assert reason in found["declined"][0]["reason"]
+    [declined] = found["declined"]
+    assert reason in declined["reason"]
+    assert report_of(*SERVERS, app, suggest=True).as_tree().splitlines() == [
+        "# No waits to suggest.",
+        f"# Not suggested: {declined['target']}, since {declined['reason']}",
+        f"#   Deployment shop/app: {declined['evidence'][0]}",
+    ]
 
 
 @given(st.text("abc/:@?#;&=$%()., 1", max_size=8))
@@ -198,6 +248,21 @@ def test_a_cycle_loses_its_least_certain_wait():
     )
     assert [(each["name"], each["added"]) for each in found["suggestions"]] == [("b", ["a:80"])]
     assert "cycle" in found["declined"][0]["reason"]
+
+
+def test_a_workloads_own_variable_is_surer_than_a_shared_one():
+    found = advice(
+        *(service("a"), service("b"), config_map("all", {"B_URL": "http://b"})),
+        client("a", envFrom=[{"configMapRef": {"name": "all"}}]),
+        client("b", env={"A_URL": "http://a"}),
+    )
+    assert [each["name"] for each in found["suggestions"]] == ["b"]
+
+
+def test_what_is_declined_is_shown_with_its_surest_evidence():
+    app = client(env={"MQ_HOST": "queue"}, init="until nslookup queue; do :; done")
+    script = report_of(*SERVERS, app, suggest=True).as_tree()
+    assert script.endswith("shop/app: the command of init container wait")
 
 
 PEERS = st.lists(st.integers(0, 4), max_size=3)
@@ -233,12 +298,25 @@ def test_the_name_of_cloudnative_pgs_secret_is_enough():
     assert str(report_of(*objects, suggest=True).findings[0]).endswith("addresses for shop/other")
 
 
+def test_no_other_secret_is_taken_for_cloudnative_pgs():
+    secrets = {name: {"secretKeyRef": {"name": name, "key": "uri"}} for name in ("pg-ca", "a-app")}
+    clients = (client(name, env={"DB": ref}) for name, ref in secrets.items())
+    assert suggested(postgres_cluster(), service("a-rw", port=5432), *clients) == {}
+
+
+def test_a_release_does_not_wait_for_a_service_of_its_own_chart():
+    release = helm_release("wiki", "shop", values={"DB_HOST": "wiki-db.shop.svc"})
+    found = advice(release)
+    assert found["suggestions"] == found["declined"] == []
+
+
 def test_a_release_is_patched_only_where_the_place_is_known():
     env = {"env": {"DB_HOST": "postgres"}}
     known = helm_release("a", "shop", values={"controllers": {"a": {"containers": {"a": env}}}})
     first, second = advice(*SERVERS, known, helm_release("b", "shop", values=env))["suggestions"]
     annotations = {"annotations": {ANNOTATION: "postgres:5432"}}
     assert first["patch"]["spec"] == {"values": {"defaultPodOptions": annotations}}
+    assert (first["remark"], "chart's values" in second["remark"]) == (None, True)
     assert (second["annotation"], second["patch"], second["command"]) == (
         "postgres:5432",
         None,
