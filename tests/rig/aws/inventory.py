@@ -95,7 +95,15 @@ def leftovers(cloud):
 def stranded(cloud):
     """The calls that took nodes, access or the way out from releases that were still installed."""
     return {
-        f"{event.action} {event.target}": list(event.releases)
+        f"{event.action} {event.target}": served
         for event in cloud.events
-        if event.action.startswith(("Delete", "Disassociate")) and event.releases
+        if event.action.startswith(("Delete", "Disassociate")) and (served := _served(event))
     }
+
+
+def _served(event):
+    """An association serves only the release that names its account. All else serves them all."""
+    if event.action != "DeletePodIdentityAssociation":
+        return list(event.releases)
+    account = repr(event.target)
+    return [chart for chart, own in event.releases.items() if account in repr(own.values)]
