@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from kubesynth.aws.option_types import RoleArn, is_service_linked, partition_problems
+from kubesynth.aws.option_types import RoleArn, account_in, is_service_linked, partition_problems
 from kubesynth.core.options import Options, is_token, rule
 from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.options import PROFILE, SESSION_NAME, S3Backend, StackOptions
@@ -67,15 +67,8 @@ AccountId = Annotated[
     str, matching(r"\d{12}", "an AWS account's id", "give its 12 digits, with no dashes")
 ]
 
-_ARN = re.compile(r"arn:[a-z-]+:[a-z0-9-]+:[a-z0-9-]*:(?P<account>\d{12}):.+")
 _ARN_FIELD = re.compile(r".+_arns?|permissions_boundary|kms_keys")
 _GRANTS = ("admin_principal_arns", "cluster_access_entries")
-
-
-def account_in(arn: object) -> str | None:
-    """None for a token, and for what AWS itself owns."""
-    found = _ARN.fullmatch(arn) if isinstance(arn, str) else None
-    return found["account"] if found else None
 
 
 class AwsStackOptions(CallerOptions, StackOptions):

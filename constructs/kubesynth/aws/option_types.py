@@ -20,6 +20,7 @@ REGION = r"[a-z]{2,4}(-(gov|iso[a-z]?|de))?-((north|south)?(east|west)|north|sou
 _IAM = r"arn:aws[a-z-]*:iam::"
 _IAM_NAME = r"([\w+=,.@/-]*/)?[\w+=,.@-]{1,64}"
 _IAM_PATH = r"[\w+=,.@/-]+"
+_ARN = re.compile(r"arn:[a-z-]+:[a-z0-9-]+:[a-z0-9-]*:(?P<account>\d{12}):.+")
 _TAG_TEXT = re.compile(r"([\w.:/=+@-]|[^\S\x00-\x1f\x85])*")
 # AWS allows 50 tags on a resource, and a subnet has three of ours.
 MOST_TAGS = 47
@@ -87,6 +88,12 @@ OidcProviderArn = Annotated[
 def is_reserved(block: str) -> bool:
     """Whether the block is for loopback, multicast or the like, where no machine can be."""
     return any(IPv4Network(block).subnet_of(IPv4Network(other)) for other in _RESERVED_RANGES)
+
+
+def account_in(arn: object) -> str | None:
+    """None for a token, and for what AWS itself owns."""
+    found = _ARN.fullmatch(arn) if isinstance(arn, str) else None
+    return found["account"] if found else None
 
 
 def is_service_linked(arn: str) -> bool:

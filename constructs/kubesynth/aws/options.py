@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from kubesynth.aws.account_options import AwsStackOptions, account_in
+from kubesynth.aws.account_options import AwsStackOptions
 from kubesynth.aws.addons.options import AddOnSettings
 from kubesynth.aws.addons.spec import AwsAddOnSpec
 from kubesynth.aws.checks import cluster_problems, stack_problems
@@ -26,6 +26,7 @@ from kubesynth.aws.option_types import (
     SecurityGroupId,
     SubnetIds,
     VpcId,
+    account_in,
     has_too_few,
     is_service_linked,
     partition_problems,

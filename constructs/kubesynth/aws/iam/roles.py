@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kubesynth.aws.account_options import account_in
 from kubesynth.aws.iam.policies import Statement, allow, trust_service
+from kubesynth.aws.option_types import account_in
 from kubesynth.aws.part import AwsPart, Role
 from kubesynth.aws.pod_role import (
     POD_MARK,

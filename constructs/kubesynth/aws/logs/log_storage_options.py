@@ -7,8 +7,14 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from kubesynth.aws.account_options import AwsStackOptions, account_in
-from kubesynth.aws.option_types import KeyArnOrDefault, Region, RoleOptions, key_problems
+from kubesynth.aws.account_options import AwsStackOptions
+from kubesynth.aws.option_types import (
+    KeyArnOrDefault,
+    Region,
+    RoleOptions,
+    account_in,
+    key_problems,
+)
 from kubesynth.aws.options import AwsAgentOptions
 from kubesynth.catalog.aws import partition_of
 from kubesynth.core.links import Link, Member, Members

@@ -6,8 +6,7 @@ from contextlib import suppress
 from ipaddress import collapse_addresses, ip_network
 from typing import Any
 
-from kubesynth.aws.account_options import account_in
-from kubesynth.aws.option_types import without_path
+from kubesynth.aws.option_types import account_in, without_path
 from kubesynth.catalog.eks import ADMIN_POLICY
 from kubesynth.changes.documents import Stack
 from kubesynth.changes.forecast import Forecast

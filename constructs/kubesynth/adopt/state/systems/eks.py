@@ -10,7 +10,7 @@ from kubesynth.adopt.state.systems.releases import take_add_ons, take_agent
 from kubesynth.adopt.state.systems.roles import take_role
 from kubesynth.adopt.state.systems.storage import take_efs
 from kubesynth.adopt.state.takeover import Takeover, Unfit, unused_name
-from kubesynth.aws.account_options import account_in
+from kubesynth.aws.option_types import account_in
 from kubesynth.catalog.eks import ADMIN_POLICY
 from kubesynth.config.components import AWS_AGENT
 from kubesynth.terraform.blocks import terraform_name
