@@ -96,6 +96,22 @@ def test_a_value_becomes_its_option_and_needs_no_patch(convert, values, expected
     assert (options, left_out) == (expected, [])
 
 
+@pytest.mark.parametrize(("role", "pod_of"), [("controller", controller_pod), ("node", node_pod)])
+def test_custom_probes_and_hooks_reach_the_driver(convert, role, pod_of):
+    live, ready, started = ({"exec": {"command": [word]}} for word in ("live", "ready", "started"))
+    hooks = {"preStop": {"exec": {"command": ["sync"]}}}
+    probes = {"LivenessProbe": live, "ReadinessProbe": ready, "StartupProbe": started}
+    values = {f"custom{name}": probe for name, probe in probes.items()}
+    options, left_out = convert({role: values | {"lifecycleHooks": hooks}})
+
+    driver = container(pod_of(objects_of(options)))
+    fields = ("livenessProbe", "readinessProbe", "startupProbe", "lifecycle")
+    assert ([driver.get(field) for field in fields], left_out) == (
+        [live, ready, started, hooks],
+        [],
+    )
+
+
 def test_values_with_no_option_become_patches(convert):
     volume, mount = {"name": "ca", "emptyDir": {}}, {"name": "ca", "mountPath": "/ca"}
     only_workers = [{"key": "worker", "operator": "Exists"}]

@@ -97,6 +97,14 @@ def test_hetzners_objects_are_moved_or_imported(whole):
     assert whole.secrets("hetzner-hcloud-csi") == {"hcloud_token": states.HCLOUD_TOKEN}
 
 
+@pytest.mark.parametrize(("driver", "kubernetes"), [("1.1.5", "1.15"), ("1.5.3", "1.17")])
+def test_the_kubernetes_version_suits_hetzners_deployed_driver(driver, kubernetes):
+    text = state_text(states.hetzner()).replace("csi-driver:1.5.3", f"csi-driver:{driver}")
+    [takeover] = take_over(parse_state(text, "old"), "old")
+    options = takeover.options
+    assert (options["driver_version"], options["kubernetes_version"]) == (driver, kubernetes)
+
+
 def test_the_new_state_has_only_the_stacks_addresses_and_providers(whole):
     state = whole.state()
     assert state["lineage"] != "old"
@@ -245,6 +253,28 @@ def test_secrets_of_less_usual_forms_stay_out_of_the_config(adopt):
     assert new.options["csi_driver_helm_values"].items() >= {**plain, "debug": False}.items()
     assert "Read the others before you commit them" in new.said
     assert """output -raw csi_driver_private_key)"$'\\n'""" in new.said
+
+
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_all_text_is_secret_if_terraform_marks_values_that_show_no_secret(adopt, is_marked):
+    resources = states.gke()
+    release = instance(resources, "helm_release")
+    release["attributes"]["values"].append("motto: hush")
+    marks = [[{"type": "get_attr", "value": "values"}]]
+    release["sensitive_attributes"] = marks if is_marked else []
+    new = adopt(resources)
+    assert ("hush" in new.secrets("runners-gcp-nfs").values()) == is_marked
+    assert ("hush" in new.text) != is_marked
+
+
+def test_a_secret_is_known_by_its_own_name_or_that_of_its_entry(adopt):
+    resources = states.gke()
+    # Only their names tell: the values look like references to Secrets.
+    values = {"env": {"STORAGE_KEY": "hush"}, "more": [{"name": "BACKUP_KEY", "value": "hush"}]}
+    attributes(resources, "helm_release")["values"].append(json.dumps(values))
+    new = adopt(resources)
+    assert list(new.secrets("runners-gcp-nfs").values()) == ["hush", "hush"]
+    assert "hush" not in new.text
 
 
 def test_a_secret_in_a_tag_becomes_a_variable(adopt):

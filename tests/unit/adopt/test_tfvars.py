@@ -134,6 +134,11 @@ def test_the_other_modules(convert, content, clusters):
     assert convert(content) == clusters
 
 
+def test_a_cluster_with_no_name_gets_one_and_a_warning(convert, capsys):
+    assert list(convert("max_capacity = 8")) == ["env0-agent"]
+    assert "in.tfvars:1 cluster_name: is not set here" in capsys.readouterr().err
+
+
 def test_what_is_left_out_is_named_and_no_secret_is_copied(convert, capsys):
     convert(
         f'{HETZNER}api_key = <<-END\n  {TOKEN}\n  END\nzone = "${{var.zone}}"\nname = upper("a")\n'

@@ -255,6 +255,37 @@ def test_a_new_address_needs_a_moved_block(address):
     assert f"~ {new} (moved from {address})" in moved.lines
 
 
+@pytest.mark.parametrize(
+    ("kind", "change", "is_rename"),
+    [
+        ("aws_s3_bucket", {"tags": {"a": "b"}}, True),
+        ("aws_s3_bucket", {"name": "other"}, False),
+        ("helm_release", {"version": "2.0.0"}, True),
+        ("helm_release", {"name": "other"}, False),
+    ],
+)
+def test_only_the_same_thing_at_a_new_address_is_a_rename(kind, change, is_rename):
+    old = stack(resource={kind: {"old": {"name": "mine"}}})
+    new = stack(resource={kind: {"new": {"name": "mine"} | change}})
+    assert ("with no moved block" in Verdict(old, new).text) == is_rename
+
+
+def test_an_upgrade_warns_only_of_that_clusters_own_images():
+    def clusters(version):
+        versions = {"a": version, "b": "1.33"}
+        return stack(
+            resource={
+                "aws_eks_cluster": {n: {"name": n, "version": v} for n, v in versions.items()},
+                "aws_eks_node_group": {
+                    n: {"cluster_name": n, "ami_type": "CUSTOM"} for n in versions
+                },
+            }
+        )
+
+    risks = Verdict(clusters("1.33"), clusters("1.34")).risks
+    assert [r.subject for r in risks if r.rule == "stale-own-image"] == ["aws_eks_node_group.a"]
+
+
 def test_a_moved_block_hides_no_replacement():
     new = renamed(aws(), "aws_efs_file_system.efs", "aws_efs_file_system.new", moved=True)
     [error] = Verdict(aws(), overridden(new, "aws_efs_file_system.new", encrypted=False)).errors

@@ -8,7 +8,7 @@ import pytest
 
 from kubesynth import AwsAgentStack, HcloudCsi, LogStorageOptions, Project
 from kubesynth.changes.findings import Findings
-from kubesynth.changes.hiding import redact
+from kubesynth.changes.hiding import is_own, redact
 from kubesynth.changes.previous import Previous
 from kubesynth.changes.reports.json_report import json_report
 from kubesynth.changes.reports.markdown import markdown_report
@@ -155,6 +155,13 @@ def test_what_typed_options_wrote_is_shown():
     assert "hidden" not in text
     for shown in ('"red" -> "blue"', 'removed "m5.large"; added "c6i.large"', "1.2.3.0/24"):
         assert shown in text
+
+
+def test_one_character_between_typed_texts_is_no_secret_but_two_may_be():
+    with noting_typed_texts():
+        check_options(LogStorageOptions, {"agent_key": "left", "external_id": "right"})
+        assert is_own("left§right")
+        assert not is_own("left§§right")
 
 
 def test_options_are_remembered_only_for_one_report():

@@ -126,6 +126,14 @@ def test_kubectl_leaves_what_terraform_deletes():
     assert "r1 (Namespace data) is destroyed" in error
 
 
+def test_what_kubectl_leaves_and_nothing_needs_gets_its_delete_command():
+    account = {"apiVersion": "v1", "kind": "ServiceAccount"}
+    account["metadata"] = {"name": "old", "namespace": "data"}
+    [risk] = Verdict(chart(NAMESPACE, account), chart(NAMESPACE)).risks
+    assert risk.warning
+    assert list(risk.steps) == ["kubectl delete serviceaccount old --namespace data --context edge"]
+
+
 def test_a_renamed_cluster_is_not_told_to_delete_its_objects():
     [risk] = Verdict(hetzner(), hetzner(cluster="other")).risks
     assert (risk.warning, risk.steps) == (True, ())

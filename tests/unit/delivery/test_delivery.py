@@ -5,6 +5,7 @@ import json
 import cdk8s
 import cdktf
 import pytest
+from constructs import Construct
 
 from kubesynth import HcloudCsi, InputError, Kyverno, KyvernoWaitFor, Project
 from kubesynth.core.component import takes_options
@@ -179,6 +180,14 @@ def test_the_context_has_the_clusters_name_or_must_be_given(options):
         Notes(cdktf.App(), "notes", deliver="terraform", **options)
     with pytest.raises(InputError, match="kubeconfig_context: is unset"):
         Kyverno(cdktf.App(), "my-kyverno", **options)
+
+
+def test_a_scope_deep_in_a_users_own_cdktf_app_gets_a_stack_too():
+    team = Construct(Construct(cdktf.App(), "company"), "team")
+    notes = Notes(team, "notes", deliver="terraform", kubeconfig_context="edge")
+
+    stack = json.loads(cdktf.Testing.synth(notes.delivery.stack))
+    assert list(stack["resource"]["kubernetes_manifest"]) == [ADDRESS]
 
 
 def test_a_users_own_cdk8s_app_has_nowhere_to_put_a_stack():

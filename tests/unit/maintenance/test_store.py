@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from kubesynth.graph.objects import Ref, Resource
-from kubesynth.maintenance.record import hold, read_record, release, size
+from kubesynth.maintenance.record import RECORD, hold, read_record, release, size
 from kubesynth.maintenance.store import read_store
 from tests.support.graph_objects import workload
 from tests.support.maintenance_plans import InMemoryCluster
@@ -56,3 +56,12 @@ def test_a_deleted_workloads_lease_loses_only_the_holds_that_end(cluster):
         read_store(cluster, []).release_absent(cluster, API, [service])
         left.append(holds_if_deleted(cluster).get(API))
     assert left == [["a.shop", "b.shop"], ["b.shop"], None, None]
+
+
+@pytest.mark.parametrize("text", ["{", "", "[]", '{"heldFor": ["other.shop"]}'])
+def test_a_deleted_workloads_lease_stays_as_it_is_unless_it_names_the_service(cluster, text):
+    del cluster.objects[API]
+    [lease] = cluster.objects.values()
+    lease = cluster.patch(lease, {"metadata": {"annotations": {RECORD: text}}})
+    read_store(cluster, []).release_absent(cluster, API, ["a.shop"])
+    assert cluster.get(lease.ref) is lease
