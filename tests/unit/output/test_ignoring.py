@@ -64,8 +64,8 @@ def test_states_and_plans_are_ignored_and_the_users_lines_stay(command, mine):
 
 
 def test_a_gitignore_that_is_a_link_becomes_a_file_that_git_reads():
-    Path("../shared").write_text("*.tfstate\nnotes\n")
-    Path(".gitignore").symlink_to("../shared")
+    Path("../linked").write_text("*.tfstate\nnotes\n")
+    Path(".gitignore").symlink_to("../linked")
     synth()
     assert committed([*PRIVATE, "notes"]) == []
 
