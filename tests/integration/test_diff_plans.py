@@ -22,6 +22,22 @@ CLASS = "kubernetes_storage_class_v1.csi_driver"
 TABLES = {"aws_dynamodb_table.logs_deployments", "aws_dynamodb_table.logs_remote_runs"}
 IN_CLUSTER = {"metadata": {"name": "other"}, "depends_on": ["helm_release.autoscaler"]}
 SEND = {"Effect": "Allow", "Principal": {"AWS": ROLE}, "Action": "sqs:SendMessage", "Resource": "*"}
+TRUST_PODS = {
+    "Effect": "Allow",
+    "Principal": {"Service": "pods.eks.amazonaws.com"},
+    "Action": ["sts:AssumeRole", "sts:TagSession"],
+}
+# What an association needs, each under the name `agent`.
+FOR_POD_IDENTITY = {
+    "aws_eks_addon": {
+        "cluster_name": f"${{{CLUSTER}.name}}",
+        "addon_name": "eks-pod-identity-agent",
+    },
+    "aws_iam_role": {
+        "name": "pods",
+        "assume_role_policy": json.dumps({"Version": "2012-10-17", "Statement": [TRUST_PODS]}),
+    },
+}
 # The types with a record that a default stack lacks.
 OTHER_TYPES = {
     "aws_kms_key": {"description": "x"},
@@ -29,6 +45,13 @@ OTHER_TYPES = {
         "key_id": "${aws_kms_key.other.arn}",
         "grantee_principal": ROLE,
         "operations": ["Decrypt"],
+    },
+    "aws_eks_pod_identity_association": {
+        "cluster_name": f"${{{CLUSTER}.name}}",
+        "namespace": "default",
+        "service_account": "other",
+        "role_arn": "${aws_iam_role.agent.arn}",
+        "depends_on": ["aws_eks_addon.agent"],
     },
     "aws_iam_instance_profile": {"name": "other"},
     "aws_sqs_queue": {"name": "other"},
@@ -87,6 +110,8 @@ def site(agent_key="a", guarded=False, **options):
     found["resource"].setdefault("random_password", {})["key"] = {"length": 32}
     for kind, body in OTHER_TYPES.items():
         found["resource"].setdefault(kind, {})["other"] = body
+    for kind, body in FOR_POD_IDENTITY.items():
+        found["resource"][kind]["agent"] = body
     return stack(**found)
 
 
