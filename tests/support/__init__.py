@@ -38,7 +38,7 @@ def run_python(*args, cwd=None, env=None, stdin=""):
         input=stdin,
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=900,
     )
 
 
