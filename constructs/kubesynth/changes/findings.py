@@ -17,6 +17,7 @@ from kubesynth.changes.rules import RULES
 from kubesynth.changes.trees import at, listed
 from kubesynth.core.reading.documents import Document, read_documents
 from kubesynth.core.text_files import read_text
+from kubesynth.delivery.options import USUAL_KUBECONFIG
 from kubesynth.errors import InputError, Problem
 from kubesynth.output.files import TERRAFORM_DIR, Output
 
@@ -68,11 +69,11 @@ def _flags(risk: Risk, comparison: Comparison) -> str:
 def _of_provider(settings: Any, stack: str) -> str:
     after = dict(pairwise(map(str, listed(at(settings, "exec.args")))))
     context = str(at(settings, "config_context") or after.get("--cluster-name", ""))
-    path = str(at(settings, "config_path") or "~/.kube/config")
+    path = str(at(settings, "config_path") or USUAL_KUBECONFIG)
     if not context or "${" in context + path:
         return _UNKNOWN_CONTEXT
     flags = f"--context {shlex.quote(context)}"
-    if path == "~/.kube/config":
+    if path == USUAL_KUBECONFIG:
         return flags
     if path.startswith("~/"):
         return f"{flags} --kubeconfig ~/{shlex.quote(path[2:])}"
