@@ -66,8 +66,7 @@ class GcpNfsOptions(GuardSettings, EgressSettings, StackOptions):
             yield Problem(
                 ("nfs_helm_values", "persistence", "enabled"),
                 "false gives the server no disk, so the environments' state is lost whenever its "
-                "pod is replaced; remove it, unless this cluster is only a trial",
-                warning=True,
+                "pod is replaced; remove it",
             )
             return
         if size is None or is_token(size):

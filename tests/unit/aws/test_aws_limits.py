@@ -162,7 +162,7 @@ def test_a_tiny_node_on_an_old_version_gets_every_problem():
 
 @pytest.mark.parametrize(
     ("key", "value", "is_warning"),
-    [("size", "310GB", False), ("size", "100Gi", True), ("enabled", False, True)],
+    [("size", "310GB", False), ("size", "100Gi", True), ("enabled", False, False)],
 )
 def test_the_nfs_disk_must_hold_the_agents_claim(key, value, is_warning):
     cluster = {"cluster_name": "a", "cluster_location": "us-east1"}
