@@ -10,7 +10,7 @@ import yaml
 
 from kubesynth.errors import KubesynthError
 from kubesynth.graph.cluster import Cluster
-from kubesynth.graph.connection.transport import load_connection
+from kubesynth.graph.connection.contexts import load_connection
 from tests.rig.forward_proxy import ForwardProxy
 from tests.rig.kubeconfig_lab import Lab, self_signed
 from tests.rig.oidc_issuer import FRESH_ID_TOKEN, id_token, running_issuer
@@ -247,7 +247,7 @@ def test_a_pods_service_account(lab, monkeypatch):
     lab.write("account/ca.crt", lab.cluster.ca_file.read_text())
     lab.write("account/namespace", "ops")
     token = lab.write("account/token", "rotated-out")
-    monkeypatch.setattr("kubesynth.graph.connection.transport.SERVICE_ACCOUNT", token.parent)
+    monkeypatch.setattr("kubesynth.graph.connection.contexts.SERVICE_ACCOUNT", token.parent)
     lab.set(KUBECONFIG="", HOME=lab.folder, POD_NAMESPACE="")
     lab.set(KUBERNETES_SERVICE_HOST=LOOPBACK, KUBERNETES_SERVICE_PORT=lab.cluster.port)
     connection = load_connection(None)

@@ -9,7 +9,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from kubesynth.graph.connection.transport import load_connection
+from kubesynth.graph.connection.contexts import load_connection
 from tests.rig.tools import run, tool
 from tests.support import run_cli
 

@@ -8,7 +8,7 @@ from kubesynth.graph.live import CustomObjects
 from kubesynth.graph.objects import Resource
 from kubesynth.maintenance.controllers import Controllers
 from kubesynth.maintenance.record import RECORD
-from kubesynth.maintenance.shutdown import Choices, plan_shutdown
+from kubesynth.maintenance.shutdown_plan import Choices, plan_shutdown
 from kubesynth.maintenance.view import View
 from tests.support.graph_objects import graph_of, workload
 

@@ -125,7 +125,7 @@ def _laid_over_cluster(
     files: "Manifests", context: str | None, suggest: bool
 ) -> tuple["Manifests", "Cluster"]:
     from kubesynth.graph.cluster import Cluster
-    from kubesynth.graph.connection.transport import load_connection
+    from kubesynth.graph.connection.contexts import load_connection
     from kubesynth.graph.live import read_cluster
 
     cluster = Cluster(load_connection(context))

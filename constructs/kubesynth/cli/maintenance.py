@@ -96,7 +96,8 @@ def shutdown(
 ) -> None:
     """Stop everything that waits for SERVICE, and wait until its pods are gone."""
     from kubesynth.maintenance.session import Request
-    from kubesynth.maintenance.shutdown import Choices, shut_down
+    from kubesynth.maintenance.shutdown import shut_down
+    from kubesynth.maintenance.shutdown_plan import Choices
 
     target = _target(services, namespace, context, cluster_domain)
     as_json = output_format is TableFormat.JSON

@@ -12,8 +12,9 @@ from kubesynth.changes.trees import at, entries, listed
 from kubesynth.deploy.terraform import Terraform
 from kubesynth.errors import KubesynthError, OperationError, warn
 from kubesynth.graph.cluster import Cluster
+from kubesynth.graph.connection.contexts import Connection, connection_from
 from kubesynth.graph.connection.kubeconfig import ClusterEntry, UserEntry, read_kubeconfig
-from kubesynth.graph.connection.transport import Connection, Transport, connection_from
+from kubesynth.graph.connection.transport import Transport
 from kubesynth.terraform.references import split
 
 _DEPLOYMENT_PODS = "env0=agent-deployment"

@@ -1,14 +1,11 @@
 """Lists, watches and writes the objects of a live cluster, as plain JSON."""
 
 import json
-import os
-from base64 import b64encode
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from urllib3 import BaseHTTPResponse
@@ -17,8 +14,9 @@ from urllib3.exceptions import HTTPError
 from kubesynth.core.trees import dig_list
 from kubesynth.errors import OperationError
 from kubesynth.graph.api_kinds import API_KINDS
+from kubesynth.graph.connection.contexts import Connection
 from kubesynth.graph.connection.routes import describe_failure
-from kubesynth.graph.connection.transport import Connection
+from kubesynth.graph.connection.transport import read_command, upgrade_headers
 from kubesynth.graph.objects import Json, Ref, Resource
 
 PAGE_SIZE = 500
@@ -29,12 +27,7 @@ _WATCH_SECONDS = 60
 GRAPH_KINDS = ("Service", "Pod", "Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob")
 # Pods are most of a cluster's bytes. Unless asked, only their metadata is fetched.
 _UNFINISHED_PODS = "status.phase!=Succeeded,status.phase!=Failed"
-_OUTPUT, _OUTCOME = 1, 3  # The channels of a command in a pod.
 _METADATA_ONLY = "application/json;as={};g=meta.k8s.io;v=v1,application/json"
-
-
-class Unreachable(OperationError):
-    """No usable answer came. A later try may get one."""
 
 
 class Refused(OperationError):
@@ -94,12 +87,10 @@ class Cluster:
             try:
                 found.listings.append(result.result())
             except OperationError as error:
-                status = error.status if isinstance(error, Refused) else None
-                if status == 404:
+                if isinstance(error, Refused) and error.status == 404:
                     found.listings.append(Listing(kind, [], ""))
                 else:
-                    forbidden = f"you may not list {API_KINDS[kind].full_name}"
-                    found.unread[kind] = forbidden if status == 403 else str(error)
+                    found.unread[kind] = why_unlisted(kind, error)
         return found
 
     def list_all(
@@ -144,42 +135,11 @@ class Cluster:
 
     def run(self, pod: Ref, container: str, command: Sequence[str]) -> tuple[str, str]:
         """Runs a command to its end. Returns its output, and why it failed if it did."""
-        from websocket import ABNF, WebSocketException, frame_buffer
-
         query = {"container": container, "command": command, "stdout": "true"}
-        headers = {
-            "Accept": "*/*",
-            "Connection": "Upgrade",
-            "Upgrade": "websocket",
-            "Sec-WebSocket-Version": "13",
-            "Sec-WebSocket-Key": b64encode(os.urandom(16)).decode(),
-            "Sec-WebSocket-Protocol": "v4.channel.k8s.io",
-        }
         path = f"{self._path('Pod', pod.namespace, pod.name)}/exec"
-        response = self._request("GET", f"run a command in {pod}", path, query, headers)
-        channels: dict[int, bytearray] = defaultdict(bytearray)
+        response = self._request("GET", f"run a command in {pod}", path, query, upgrade_headers())
         with self._reaching(), closing(response):
-            # urllib3 has no call for what follows a 101, and the first frames are in this buffer.
-            stream = cast(Any, response)._fp.fp
-
-            def receive(size: int) -> bytes:
-                if data := stream and stream.read1(size):
-                    return bytes(data)
-                raise ConnectionResetError("the stream ended before the command did")
-
-            frames, channel = frame_buffer(receive, skip_utf8_validation=True), 0
-            while not channels[_OUTCOME]:
-                try:
-                    frame = frames.recv_frame()
-                except WebSocketException as broken:
-                    raise ConnectionError(str(broken)) from None
-                data = cast(bytes, frame.data)
-                if frame.opcode == ABNF.OPCODE_BINARY and data:
-                    channel, data = data[0], data[1:]
-                if frame.opcode in (ABNF.OPCODE_BINARY, ABNF.OPCODE_CONT):
-                    channels[channel] += data
-            error = json.loads(channels[_OUTCOME]).get("message", "")
-        return channels[_OUTPUT].decode(errors="replace"), error
+            return read_command(response)
 
     def watch(self, kind: str, version: str) -> Iterator[Event]:
         """Connects at once. The events end after a minute, or raise Refused if they are lost."""
@@ -322,13 +282,18 @@ class Cluster:
         except ValueError:
             raise self._unreachable("the answer is not from a Kubernetes API") from None
 
-    def _unreachable(self, reason: str, fix: str = "") -> Unreachable:
+    def _unreachable(self, reason: str, fix: str = "") -> OperationError:
         proxy = self._transport.proxy
         route = f" through {proxy}" if proxy else ""
         fix = fix or f"check the {'proxy' if proxy else 'network'} and the context"
-        return Unreachable(
+        return OperationError(
             f"Unreachable: no answer from cluster {self.name}{route}: {reason}; {fix}"
         )
+
+
+def why_unlisted(kind: str, error: OperationError) -> str:
+    is_forbidden = isinstance(error, Refused) and error.status == 403
+    return f"you may not list {API_KINDS[kind].full_name}" if is_forbidden else str(error)
 
 
 def resources_of(listings: Iterable[Listing]) -> list[Resource]:

@@ -10,12 +10,12 @@ from typing import Any, TypeVar
 from kubesynth.core.trees import descend, dig_text
 from kubesynth.errors import OperationError
 from kubesynth.graph.api_kinds import API_KINDS
-from kubesynth.graph.checks import POLICY_KINDS, is_annotated
 from kubesynth.graph.clients.addresses import DATA_PORTS, as_port
 from kubesynth.graph.clients.connections import look
 from kubesynth.graph.clients.settings import uses_config_maps
 from kubesynth.graph.cluster import GRAPH_KINDS, Cluster, CustomKind, Refused, resources_of
 from kubesynth.graph.findings import NOT_INSPECTED, NOTHING, Finding, note, some_of
+from kubesynth.graph.injection import POLICY_KINDS, is_annotated
 from kubesynth.graph.manifests import Manifests, annotation_values
 from kubesynth.graph.model import Graph
 from kubesynth.graph.objects import Ref, Resource

@@ -4,11 +4,12 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from kubesynth.graph.checks import check, check_injection, policy_without_urls
+from kubesynth.graph.checks import check
 from kubesynth.graph.clients import patches
 from kubesynth.graph.clients.suggestions import Advice, Candidate, advise
 from kubesynth.graph.drawing import as_mermaid, as_tree, is_too_large
 from kubesynth.graph.findings import NOT_INSPECTED, NOTE, Finding, note
+from kubesynth.graph.injection import check_injection, policy_without_urls
 from kubesynth.graph.manifests import Manifests
 from kubesynth.graph.model import Dependency, Graph
 from kubesynth.graph.objects import Json

@@ -11,7 +11,7 @@ from typing import NamedTuple, TextIO
 from kubesynth.errors import KubesynthError, OperationError
 from kubesynth.graph.clients.connections import Sight
 from kubesynth.graph.cluster import Cluster
-from kubesynth.graph.connection.transport import load_connection
+from kubesynth.graph.connection.contexts import load_connection
 from kubesynth.graph.objects import Json, Ref
 from kubesynth.maintenance.clients import look_for_clients
 from kubesynth.maintenance.diagnosis import Diagnosis

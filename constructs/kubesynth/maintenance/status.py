@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kubesynth.errors import OperationError
 from kubesynth.graph.cluster import Cluster
-from kubesynth.graph.connection.transport import load_connection
+from kubesynth.graph.connection.contexts import load_connection
 from kubesynth.graph.objects import Json
 from kubesynth.maintenance.clients import (
     Client,

@@ -16,8 +16,7 @@ from typing import NamedTuple
 
 from kubesynth.core.trees import dig_list, dig_mapping, dig_text
 from kubesynth.errors import OperationError
-from kubesynth.graph.api_kinds import API_KINDS
-from kubesynth.graph.cluster import PARALLEL_WRITES, Cluster, Refused
+from kubesynth.graph.cluster import PARALLEL_WRITES, Cluster, Refused, why_unlisted
 from kubesynth.graph.objects import Json, Ref, Resource
 from kubesynth.maintenance.record import HOLDABLE_KINDS, RECORD
 
@@ -172,8 +171,7 @@ def read_store(cluster: Cluster, present: Collection[Ref]) -> Store:
     try:
         leases = cluster.list_all("Lease", selector=COPY).resources
     except Refused as error:
-        forbidden = f"you may not list {API_KINDS['Lease'].full_name}"
-        return Store(unread=forbidden if error.status == 403 else str(error))
+        return Store(unread=why_unlisted("Lease", error))
     store = Store()
     for lease in leases:
         if lease.labels[COPY] != _LAYOUT:

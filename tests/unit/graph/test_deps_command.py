@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from kubesynth.cli.main import app
 from kubesynth.errors import InputError
-from kubesynth.graph.connection import transport
+from kubesynth.graph.connection import contexts
 from tests.support import ROOT, run_cli, run_python
 from tests.support.deps_reports import helm_release, write
 from tests.support.docs import page_text
@@ -113,7 +113,7 @@ def test_either_flag_adds_the_cluster_to_the_files(flags, monkeypatch):
     def no_cluster(context):
         raise InputError(f"asked for {context}")
 
-    monkeypatch.setattr(transport, "load_connection", no_cluster)
+    monkeypatch.setattr(contexts, "load_connection", no_cluster)
     result = CliRunner().invoke(app, ["deps", str(ROOT / EXAMPLE), *flags])
     assert str(result.exception) == f"asked for {'prod' if 'prod' in flags else None}"
 

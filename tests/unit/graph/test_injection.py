@@ -1,6 +1,6 @@
 import pytest
 
-from kubesynth.graph.checks import policy_without_urls
+from kubesynth.graph.injection import policy_without_urls
 from kubesynth.graph.objects import Resource
 from kubesynth.wait_for.grammar import ANNOTATION
 from tests.support.deps_reports import codes, custom, report_of

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kubesynth.errors import InputError
+from kubesynth.graph.connection.contexts import load_connection
 from kubesynth.graph.connection.routes import proxy_from_environment
-from kubesynth.graph.connection.transport import load_connection
 
 
 def kubeconfig(name):

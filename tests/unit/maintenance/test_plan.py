@@ -5,8 +5,9 @@ import pytest
 from kubesynth.errors import InputError
 from kubesynth.graph.objects import Ref
 from kubesynth.maintenance.record import RECORD
-from kubesynth.maintenance.shutdown import Choices, included, plan_shutdown
-from kubesynth.maintenance.startup import plan_startup
+from kubesynth.maintenance.shutdown import included
+from kubesynth.maintenance.shutdown_plan import Choices, plan_shutdown
+from kubesynth.maintenance.startup_plan import plan_startup
 from kubesynth.maintenance.target import (
     Target,
     accepting,

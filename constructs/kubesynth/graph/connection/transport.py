@@ -1,27 +1,23 @@
-"""Chooses the cluster and the user that kubectl would, and sends requests as that user."""
+"""Sends requests as a kubeconfig's user, and reads the stream of a command in a pod."""
 
+import json
 import os
 import ssl
 import threading
 import warnings
+from base64 import b64encode
+from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TypeVar
+from typing import Any, cast
 
 from urllib3 import BaseHTTPResponse, HTTPHeaderDict, PoolManager, Retry, Timeout
 from urllib3.exceptions import InsecureRequestWarning, LocationParseError
 from urllib3.util import Url, parse_url
 
-from kubesynth.core.file_names import USUAL_KUBECONFIG
 from kubesynth.errors import InputError
 from kubesynth.graph.connection.kubeconfig import (
     ClusterEntry,
-    ContextEntry,
-    Entry,
-    KubeconfigFile,
     UserEntry,
-    read_kubeconfig,
 )
 from kubesynth.graph.connection.login import Credentials, impersonation, log_in
 from kubesynth.graph.connection.routes import (
@@ -49,7 +45,7 @@ _RETRIES = Retry(
 )
 # A node that is down must not hold up a look into one of its pods for long.
 _STREAM_TIMEOUT = Timeout(connect=10, read=15)
-SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_OUTPUT, _OUTCOME = 1, 3  # The channels of a command in a pod.
 
 
 class Transport:
@@ -122,13 +118,15 @@ class Transport:
 
     def _open_pool(self, key_pair: bytes) -> PoolManager:
         cluster = self._cluster
+        if not self._is_encrypted and self.proxy is None:
+            return PoolManager(maxsize=_CONNECTIONS)  # To load the system's authorities is slow.
         authority = cluster.authority if self._is_encrypted else b""
         try:
             tls = trusting(authority, verify=not cluster.insecure_skip_tls_verify)
         except (ssl.SSLError, ValueError):
             raise cluster.error("certificate-authority has no certificate; give it PEM") from None
         try:
-            if key_pair and self._is_encrypted:
+            if key_pair:
                 present(tls, key_pair)
         except ssl.SSLError:
             raise self._user.error(
@@ -156,75 +154,41 @@ def _server_url(cluster: ClusterEntry) -> Url:
     raise cluster.error("server is missing or not a URL; write it as in https://host:6443")
 
 
-_Entry = TypeVar("_Entry", bound=Entry)
+def upgrade_headers() -> dict[str, str]:
+    return {
+        "Accept": "*/*",
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Version": "13",
+        "Sec-WebSocket-Key": b64encode(os.urandom(16)).decode(),
+        "Sec-WebSocket-Protocol": "v4.channel.k8s.io",
+    }
 
 
-@dataclass(frozen=True)
-class Connection:
-    """`context` is empty for a pod's service account."""
+def read_command(response: BaseHTTPResponse) -> tuple[str, str]:
+    """The command's output, and why it failed if it did."""
+    from websocket import ABNF, WebSocketException, frame_buffer
 
-    transport: Transport
-    name: str
-    namespace: str
-    context: str = ""
+    # urllib3 has no call for what follows a 101. Its connection's socket is public, but the first
+    # frames may be in this buffer already. websocket's own handshake takes no HTTPS proxy.
+    stream = cast(Any, response)._fp.fp
 
+    def receive(size: int) -> bytes:
+        if data := stream and stream.read1(size):
+            return bytes(data)
+        raise ConnectionResetError("the stream ended before the command did")
 
-def load_connection(context: str | None) -> Connection:
-    setting = os.environ.get("KUBECONFIG")
-    search = setting or USUAL_KUBECONFIG
-    paths = dict.fromkeys(filter(None, search.split(os.pathsep)))
-    # os.path doesn't raise on a home that is unknown or closed to this user.
-    expanded = map(os.path.expanduser, paths)
-    read = [read_kubeconfig(Path(path)) for path in filter(os.path.exists, expanded)]
-    files = [file for file in read if file.content]
-    # In everything, the first file to set it wins.
-    current = (file.content.get("current-context") for file in files)
-    context = context or str(next(filter(None, current), ""))
-    # With a mistyped KUBECONFIG, kubectl would act on the pod's own cluster. That is not copied.
-    if not setting and not context and os.environ.get("KUBERNETES_SERVICE_HOST"):
-        return _from_service_account()
-    if not files:
-        raise InputError(f"{search}: no kubeconfig there; set KUBECONFIG to your cluster's")
-    return connection_from(files, context)
-
-
-def connection_from(files: list[KubeconfigFile], name: str) -> Connection:
-    context = _find(files, ContextEntry, name)
-    if context is None:
-        problem = f"no context {name!r}" if name else "no current context"
-        names = {name for file in files for name in file.entries["context"]}
-        choices = ", ".join(sorted(names)) or "(it has none)"
-        raise InputError(f"the kubeconfig has {problem}; pass --context with one of: {choices}")
-    cluster = _find(files, ClusterEntry, context.cluster)
-    if cluster is None:
-        raise context.error(f"there is no cluster {context.cluster!r}; add it, or name another")
-    user = _find(files, UserEntry, context.user) or UserEntry.parse(context.file, context.user, {})
-    transport = Transport(cluster, user)
-    acting_as = f", as {user.as_user}" if user.as_user else ""
-    title = f"{cluster.name} (context {name}, {transport.server}{acting_as})"
-    return Connection(transport, title, context.namespace or "default", name)
-
-
-def _find(files: list[KubeconfigFile], kind: type[_Entry], name: str) -> _Entry | None:
-    for file in files:
-        if (body := file.entries[kind.section].get(name)) is not None:
-            return kind.parse(file.path, name, body)
-    return None
-
-
-def _from_service_account() -> Connection:
-    host = os.environ["KUBERNETES_SERVICE_HOST"]
-    port = os.environ.get("KUBERNETES_SERVICE_PORT") or "443"
-    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-    token = SERVICE_ACCOUNT / "token"
-    if not token.is_file():
-        raise InputError(
-            f"there is no kubeconfig, and this pod has no {token}; set KUBECONFIG, "
-            "or give the pod automountServiceAccountToken: true"
-        )
-    cluster = ClusterEntry.parse(
-        token, "of this pod", {"server": server, "certificate-authority": "ca.crt"}
-    )
-    user = UserEntry.parse(token, "of this pod", {"tokenFile": token.name})
-    namespace = os.environ.get("POD_NAMESPACE") or user.read("namespace", "namespace").decode()
-    return Connection(Transport(cluster, user), f"of this pod ({server})", namespace.strip())
+    channels: dict[int, bytearray] = defaultdict(bytearray)
+    frames, channel = frame_buffer(receive, skip_utf8_validation=True), 0
+    while not channels[_OUTCOME]:
+        try:
+            frame = frames.recv_frame()
+        except WebSocketException as broken:
+            raise ConnectionError(str(broken)) from None
+        data = cast(bytes, frame.data)
+        if frame.opcode == ABNF.OPCODE_BINARY and data:
+            channel, data = data[0], data[1:]
+        if frame.opcode in (ABNF.OPCODE_BINARY, ABNF.OPCODE_CONT):
+            channels[channel] += data
+    error = json.loads(channels[_OUTCOME]).get("message", "")
+    return channels[_OUTPUT].decode(errors="replace"), error

@@ -24,7 +24,7 @@ from kubesynth.graph.repository.kustomize import (
     render,
 )
 from kubesynth.graph.repository.parsing import parse_manifests
-from kubesynth.graph.repository.terraform import is_terraform
+from kubesynth.graph.repository.terraform.resources import is_terraform
 from kubesynth.wait_for.grammar import ANNOTATION
 
 _SUFFIXES = {".yaml", ".yml", ".json"}
@@ -122,7 +122,7 @@ class Repository:
         folders = [f.parent for f in files if f == top or _has(_KUBERNETES_IN_TERRAFORM, f)]
         if not folders:
             return Manifests(), set()
-        from kubesynth.graph.repository.terraform_modules import Sources, read_modules
+        from kubesynth.graph.repository.terraform.modules import Sources, read_modules
 
         above = [real(top), *real(top).parents]
         checkout = next((f for f in above if (f / ".git").exists()), above[top in files])

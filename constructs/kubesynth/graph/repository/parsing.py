@@ -10,7 +10,7 @@ from kubesynth.graph.findings import Finding
 from kubesynth.graph.manifests import UNREADABLE, Manifests, annotation_values
 from kubesynth.graph.objects import Resource, dotted
 from kubesynth.graph.repository.generated import resource_set_objects
-from kubesynth.graph.repository.terraform import is_shown_by_terraform, read_shown
+from kubesynth.graph.repository.terraform.resources import is_shown_by_terraform, read_shown
 from kubesynth.wait_for.grammar import ANNOTATION, split_entries
 
 

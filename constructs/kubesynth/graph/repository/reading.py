@@ -12,7 +12,7 @@ from kubesynth.graph.repository.folders import Exclusions, Repository
 from kubesynth.graph.repository.gitops import argo_sources, as_deployed, value_files
 from kubesynth.graph.repository.kustomize import KUSTOMIZATION_NAMES
 from kubesynth.graph.repository.parsing import parse_manifests
-from kubesynth.graph.repository.terraform import is_terraform
+from kubesynth.graph.repository.terraform.resources import is_terraform
 
 STDIN = "-"
 
