@@ -24,7 +24,8 @@ from kubesynth.changes.documents import (
 from kubesynth.changes.records import record_of
 from kubesynth.changes.trees import Item, TreePath, at, canonical, children
 from kubesynth.core.options import typed_texts
-from kubesynth.core.secrets import cannot_be_secret, is_plain_name, is_secret, may_hold_secrets
+from kubesynth.core.secrets import is_secret, may_hold_secrets
+from kubesynth.core.secrets.harmless import cannot_be_secret, is_plain_name
 from kubesynth.errors import InputError
 from kubesynth.output.files import OutputFile
 from kubesynth.terraform.references import REFERENCE, is_reference, split

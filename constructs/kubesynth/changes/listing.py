@@ -12,7 +12,7 @@ from kubesynth.changes.forecast import Forecast
 from kubesynth.changes.hiding import HIDDEN, Mask, is_own, parts_of
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.trees import Edit, Item, TreePath, canonical, edits, is_flat
-from kubesynth.core.secrets import cannot_be_secret
+from kubesynth.core.secrets.harmless import cannot_be_secret
 from kubesynth.core.trees import ABSENT
 
 Scope = Literal["stack", "cluster", "files"]
