@@ -14,7 +14,7 @@ from kubesynth.aws.option_types import (
     RoleArn,
     RoleOptions,
 )
-from kubesynth.core.options import Options, one_of, rule
+from kubesynth.core.options import Options, any_spelling, rule
 from kubesynth.errors import InputError, OptionPath, Problem
 from kubesynth.kubernetes.names import Namespace
 from kubesynth.terraform.part_options import (
@@ -72,7 +72,7 @@ def by_policy_name(arns: Sequence[str]) -> dict[str, str]:
 class PodRoleSettings(RoleOptions, ClusterOptions):
     """What holds for all the pods' roles of one cluster."""
 
-    pod_roles: Annotated[Literal["irsa", "pod-identity"], one_of("irsa", "pod-identity")] = Field(
+    pod_roles: Annotated[Literal["irsa", "pod-identity"], any_spelling()] = Field(
         default="irsa",
         description="How pods get their IAM roles: by an annotation on their service account, or "
         "by an association of EKS Pod Identity. A change restarts the controllers. An add-on "

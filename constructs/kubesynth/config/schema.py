@@ -37,7 +37,7 @@ class _FileSchema(GenerateJsonSchema):
     def function_before_schema(
         self, schema: core_schema.BeforeValidatorFunctionSchema
     ) -> JsonSchemaValue:
-        """A validator in front of a choice is `one_of`."""
+        """A validator in front of a choice is `any_spelling`."""
         strict = super().function_before_schema(schema)
         if "enum" not in strict:
             return strict

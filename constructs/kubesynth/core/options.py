@@ -5,15 +5,23 @@ import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    GetCoreSchemaHandler,
+    GetPydanticSchema,
+    ValidationError,
+)
+from pydantic_core import core_schema
 
 from kubesynth.core.option_errors import explain, without_secrets
 from kubesynth.core.tokens import is_token
-from kubesynth.errors import InputError, OptionPath, Problem, warn
+from kubesynth.errors import InputError, Problem
 
-__all__ = ["Options", "check_options", "is_token", "one_of", "parse_options", "problems_of", "rule"]
+__all__ = ["Options", "any_spelling", "check_options", "is_token", "problems_of", "rule"]
 
 T = TypeVar("T")
 OptionsT = TypeVar("OptionsT", bound="Options")
@@ -64,25 +72,19 @@ def problems_of(
             yield from check(subject)
 
 
-def one_of(*choices: str) -> BeforeValidator:
+def any_spelling() -> GetPydanticSchema:
     """Forgive case and `-` for `_` in a Literal, so that `on-demand` means `ON_DEMAND`."""
 
     def fold(text: str) -> str:
         return text.strip().casefold().replace("_", "-")
 
-    spellings = {fold(choice): choice for choice in choices}
-    return BeforeValidator(lambda v: spellings.get(fold(v), v) if isinstance(v, str) else v)
+    def schema(choices: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
+        spellings = {fold(choice): choice for choice in get_args(choices)}
+        return core_schema.no_info_before_validator_function(
+            lambda v: spellings.get(fold(v), v) if isinstance(v, str) else v, handler(choices)
+        )
 
-
-def parse_options(model: type[OptionsT], raw: object, path: OptionPath = ()) -> OptionsT:
-    """Validate `raw`. Prints the warnings, and raises InputError with all the errors."""
-    options, problems = check_options(model, raw)
-    problems = [problem.under(*path) for problem in problems]
-    if options is None:
-        raise InputError(problem for problem in problems if not problem.warning)
-    for problem in problems:
-        warn(problem)
-    return options
+    return GetPydanticSchema(schema)
 
 
 def check_options(model: type[OptionsT], raw: object) -> tuple[OptionsT | None, list[Problem]]:

@@ -10,7 +10,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from kubesynth.core.file_names import USUAL_KUBECONFIG
 from kubesynth.core.links import Given, Link, Member
-from kubesynth.core.options import one_of, rule
+from kubesynth.core.options import any_spelling, rule
 from kubesynth.errors import Problem
 from kubesynth.terraform.backends import Backend
 from kubesynth.terraform.options import StackOptions
@@ -138,7 +138,7 @@ class DestinationOptions(StackOptions):
 class ChartOptions(DestinationOptions):
     links: ClassVar[Sequence[Link]] = (_CHARTS_AGENT,)
 
-    deliver: Annotated[Literal["manifests", "terraform"], one_of("manifests", "terraform")] = Field(
+    deliver: Annotated[Literal["manifests", "terraform"], any_spelling()] = Field(
         default="manifests",
         description="Write a YAML file for kubectl, or a Terraform stack with the same objects.",
     )

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from kubesynth.catalog.hcloud import LOCATIONS, Change
-from kubesynth.core.options import Options, one_of, rule
+from kubesynth.core.options import Options, any_spelling, rule
 from kubesynth.errors import Problem
 from kubesynth.hcloud.chart_names import CLASS_NAMES, TOP_NAMES, pointers
 from kubesynth.hcloud.class_parameters import (
@@ -46,23 +46,22 @@ class StorageClassOptions(Options):
 
     name: ObjectName = Field(description="What claims give as `storageClassName`.")
     default: bool = Field(default=False, description="Serve claims that name no class.")
-    reclaim_policy: Annotated[Literal["Delete", "Retain"], one_of("Delete", "Retain")] = Field(
+    reclaim_policy: Annotated[Literal["Delete", "Retain"], any_spelling()] = Field(
         default="Delete", description="What happens to a volume when its claim is deleted."
     )
-    fs_type: (
-        Annotated[Literal["ext3", "ext4", "xfs", "btrfs"], one_of("ext3", "ext4", "xfs", "btrfs")]
-        | None
-    ) = Field(default=None, description="The file system of new volumes. Unset, ext4.")
+    fs_type: Annotated[Literal["ext3", "ext4", "xfs", "btrfs"], any_spelling()] | None = Field(
+        default=None, description="The file system of new volumes. Unset, ext4."
+    )
     encryption_secret: Annotated[str, AfterValidator(_secret_reference)] | None = Field(
         default=None,
         description="Encrypt with LUKS, by the key `encryption-passphrase` of this Secret: "
         "`name` in the driver's namespace, or `namespace/name`.",
     )
-    volume_binding_mode: Annotated[
-        Literal["WaitForFirstConsumer", "Immediate"], one_of("WaitForFirstConsumer", "Immediate")
-    ] = Field(
-        default="WaitForFirstConsumer",
-        description="Create a volume where its first pod is scheduled, or at once.",
+    volume_binding_mode: Annotated[Literal["WaitForFirstConsumer", "Immediate"], any_spelling()] = (
+        Field(
+            default="WaitForFirstConsumer",
+            description="Create a volume where its first pod is scheduled, or at once.",
+        )
     )
     mount_options: list[str] = Field(default=[], description="Options for `mount`.")
     parameters: dict[str, str] = Field(

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, WrapValidator
 
 from kubesynth.catalog.aws import REGIONS
-from kubesynth.core.options import Options, is_token, one_of, rule
+from kubesynth.core.options import Options, any_spelling, is_token, rule
 from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import matching
 
@@ -39,7 +39,6 @@ _SERVICE_ACCOUNT = matching(r"[\w.-]+@[\w.-]+", "a service account", "give its e
 _ORGANIZATION = matching(r"[\w.-]+", "an organization", "give its id or name")
 _HOSTNAME = matching(r"[a-zA-Z0-9.-]+(:\d+)?", "a host's name", "leave out https:// and any path")
 _WORKSPACE_PREFIX = matching(r"[\w-]*", "a workspace's prefix", "use letters, digits, '_' and '-'")
-_LOCKING = one_of("standard", "gitlab", "none")
 _ENV0_HOST = "backend.api.env0.com"
 _STACK = "{stack}"
 
@@ -290,7 +289,7 @@ class HttpBackend(_Backend):
         description="A stack's state is `<address>/<stack>`, or the address with the stack's name "
         "in place of `{stack}`."
     )
-    locking: Annotated[Literal["standard", "gitlab", "none"], _LOCKING] | None = Field(
+    locking: Annotated[Literal["standard", "gitlab", "none"], any_spelling()] | None = Field(
         default=None,
         description="`standard` sends LOCK and UNLOCK to the state's URL, and `gitlab` sends POST "
         "and DELETE to its `/lock`. Unset, `gitlab` for an address of its API, else `standard`.",
@@ -334,7 +333,7 @@ def _of_its_type(given: object, _: object) -> object:
 
 
 class _Typed(Options):
-    type: Annotated[Literal["s3", "gcs", "remote", "http"], one_of(*BACKENDS)] = "s3"
+    type: Annotated[Literal["s3", "gcs", "remote", "http"], any_spelling()] = "s3"
 
 
 Backend = Annotated[

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import AfterValidator, Field
 
 from kubesynth.core.links import Member, Members
-from kubesynth.core.options import is_token, one_of, rule
+from kubesynth.core.options import any_spelling, is_token, rule
 from kubesynth.core.versions import KubernetesVersion, KubernetesVersionText
 from kubesynth.delivery.options import PolicyChartOptions
 from kubesynth.errors import Problem
@@ -55,13 +55,13 @@ def _check_image(image: str) -> str:
     return image
 
 
+_Engine = Literal["mutating-policy", "cluster-policy", "native"]
+
+
 class WaitForOptions(PolicyChartOptions):
     """A policy that holds a pod back until the endpoints in its annotation are ready."""
 
-    engine: Annotated[
-        Literal["mutating-policy", "cluster-policy", "native"],
-        one_of("mutating-policy", "cluster-policy", "native"),
-    ] = Field(
+    engine: Annotated[_Engine, any_spelling()] = Field(
         default="mutating-policy",
         description="What runs the policy: Kyverno's CEL policies (1.17 and later), its deprecated "
         "ClusterPolicy, or Kubernetes' own admission policies, with no Kyverno.",
@@ -103,7 +103,7 @@ class WaitForOptions(PolicyChartOptions):
     exclude_namespaces: list[Namespace] = Field(
         default=[], description="Namespaces in which the annotation is neither used nor checked."
     )
-    failure_policy: Annotated[Literal["Fail", "Ignore"], one_of("Fail", "Ignore")] | None = Field(
+    failure_policy: Annotated[Literal["Fail", "Ignore"], any_spelling()] | None = Field(
         default=None,
         description="What annotated pods get while the engine is down: refused (Fail), or admitted "
         "with no waits (Ignore). Unset, Fail. Kyverno's CLI needs Ignore for cluster-policy.",

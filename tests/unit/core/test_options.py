@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 import pytest
 from pydantic import Field
 
-from kubesynth.core.options import Options, one_of, parse_options, rule
+from kubesynth.core.options import Options, any_spelling, check_options, rule
 from kubesynth.core.versions import KubernetesVersion
 from kubesynth.errors import InputError, Problem
 
@@ -15,7 +15,7 @@ class Disk(Options):
 class Machine(Options):
     low: int = 1
     high: int = 3
-    kind: Annotated[Literal["SPOT", "ON_DEMAND"], one_of("SPOT", "ON_DEMAND")] = "SPOT"
+    kind: Annotated[Literal["SPOT", "ON_DEMAND"], any_spelling()] = "SPOT"
     disks: list[Disk] = Field(default_factory=list)
     port: int | list[int] = 1
     token: str = ""
@@ -32,9 +32,9 @@ class Machine(Options):
 
 
 def errors(**raw):
-    with pytest.raises(InputError) as caught:
-        parse_options(Machine, raw, ("m",))
-    return sorted(map(str, caught.value.problems))
+    options, problems = check_options(Machine, raw)
+    assert options is None
+    return sorted(str(problem.under("m")) for problem in problems if not problem.warning)
 
 
 def test_every_mistake_is_reported_with_place_value_and_fix():
@@ -60,7 +60,7 @@ def test_a_rules_own_mistake_is_not_swallowed(raw):
             yield from self.disk
 
     with pytest.raises(AttributeError, match="disk"):
-        parse_options(Faulty, raw)
+        check_options(Faulty, raw)
 
 
 def test_a_union_gives_one_error():
@@ -77,9 +77,9 @@ def test_text_that_holds_a_secret_is_not_repeated_under_any_option(text):
     assert errors(disks=text) == ["m.disks: this value is not a list; put it in [ ]"]
 
 
-def test_a_warning_is_printed_and_does_not_fail(capsys):
-    assert parse_options(Machine, {"high": 101}).high == 101
-    assert capsys.readouterr().err == "warning: high: is costly\n"
+def test_a_warning_does_not_fail():
+    options, problems = check_options(Machine, {"high": 101})
+    assert (options.high, problems) == (101, [Problem(("high",), "is costly", warning=True)])
 
 
 def test_choices_forgive_case_and_dashes():

@@ -9,14 +9,14 @@ from pydantic import Field
 from kubesynth.addons.spec import AddOnSpec
 from kubesynth.aws.nodes.options import NodeGroup
 from kubesynth.aws.pod_role import PodRole
-from kubesynth.core.options import Options, one_of
+from kubesynth.core.options import Options, any_spelling
 
 # Each but the last is its chart's name.
 Autoscaling = Literal["cluster-autoscaler", "karpenter", "none"]
 
 
 class AutoscalingChoice(Options):
-    autoscaling: Annotated[Autoscaling, one_of(*get_args(Autoscaling))] = Field(
+    autoscaling: Annotated[Autoscaling, any_spelling()] = Field(
         default="cluster-autoscaler",
         description="What adds nodes. The cluster autoscaler resizes the node groups. Karpenter "
         "leaves them as they are, and starts nodes of its own for deployments.",

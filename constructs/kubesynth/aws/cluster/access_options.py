@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from kubesynth.aws.option_types import PrincipalArn, TagOptions, is_service_linked
 from kubesynth.catalog.eks import ACCESS_POLICIES, ADMIN_POLICY
-from kubesynth.core.options import Options, is_token, one_of, rule
+from kubesynth.core.options import Options, any_spelling, is_token, rule
 from kubesynth.core.suggestions import respelling
 from kubesynth.errors import OptionPath, Problem, path_text
 from kubesynth.terraform.blocks import terraform_name
@@ -40,7 +40,7 @@ Key = Annotated[str, KNOWN_NOW]
 
 
 class AccessScope(Options):
-    type: Annotated[Literal["cluster", "namespace"], one_of("cluster", "namespace")] = Field(
+    type: Annotated[Literal["cluster", "namespace"], any_spelling()] = Field(
         description="Where the policy applies."
     )
     namespaces: list[str] | None = Field(default=None, description="For the type `namespace`.")

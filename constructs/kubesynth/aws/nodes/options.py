@@ -20,7 +20,7 @@ from kubesynth.catalog.aws import (
     default_types,
     size_of,
 )
-from kubesynth.core.options import Options, is_token, one_of, rule
+from kubesynth.core.options import Options, any_spelling, is_token, rule
 from kubesynth.core.quantities import GIBIBYTE
 from kubesynth.errors import Problem
 from kubesynth.kubernetes.names import LabelKey, LabelValue
@@ -125,7 +125,7 @@ class NodeGroupSettings(Options):
         "lacks it. A new group prefers them in this order. Another set of types replaces the "
         "group, and another order changes nothing.",
     )
-    capacity_type: Annotated[Literal["SPOT", "ON_DEMAND"], one_of("SPOT", "ON_DEMAND")] = Field(
+    capacity_type: Annotated[Literal["SPOT", "ON_DEMAND"], any_spelling()] = Field(
         default="ON_DEMAND",
         description="`SPOT` nodes cost less, but AWS may reclaim one, which kills the deployment "
         "that runs on it. A change replaces the nodes.",
@@ -218,7 +218,7 @@ class NodeGroup(TagOptions, NodeGroupSettings):
         "all groups share one role; put node_policy_arns beside node_groups",
     )
 
-    ami_family: Annotated[AmiFamily, one_of("al2023", "bottlerocket")] = Field(
+    ami_family: Annotated[AmiFamily, any_spelling()] = Field(
         default="al2023", description="The nodes' operating system. A change replaces the nodes."
     )
     ami_release: str | None = Field(

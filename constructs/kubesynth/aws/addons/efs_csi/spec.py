@@ -10,7 +10,7 @@ from kubesynth.aws.addons.spec import AwsAddOnSpec
 from kubesynth.aws.option_types import FileSystemId
 from kubesynth.aws.pod_role import PodRole, PodRolePartOptions, PodRoleSettings
 from kubesynth.catalog.charts import EFS_CSI_DRIVER, NFS_PROVISIONER
-from kubesynth.core.options import is_token, one_of, rule
+from kubesynth.core.options import any_spelling, is_token, rule
 from kubesynth.core.versions import version_numbers
 from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import (
@@ -67,7 +67,7 @@ SPEC = AwsAddOnSpec(
 
 
 class CsiDriverSettings(PodRoleSettings):
-    reclaim_policy: Annotated[Literal["Retain", "Delete"], one_of("Retain", "Delete")] = Field(
+    reclaim_policy: Annotated[Literal["Retain", "Delete"], any_spelling()] = Field(
         default="Retain", description="The reclaim policy of the `env0-state-sc` StorageClass."
     )
     csi_driver_chart_version: ChartVersion = Field(

@@ -10,7 +10,7 @@ from kubesynth.aws.nodes.user_data import UserData, user_data_problems
 from kubesynth.aws.option_types import LATEST, PolicyArn, SecurityGroup, TagOptions
 from kubesynth.catalog.aws import AmiFamily
 from kubesynth.catalog.karpenter import LAUNCHER, POOL_LABEL
-from kubesynth.core.options import Options, one_of, rule
+from kubesynth.core.options import Options, any_spelling, rule
 from kubesynth.errors import Problem
 from kubesynth.kubernetes.names import LabelKey
 from kubesynth.terraform.part_options import (
@@ -107,7 +107,7 @@ class KarpenterOptions(TagOptions):
     requirements: list[NodeRequirement] = Field(
         default=[], max_length=50, description="Choose the types by their properties."
     )
-    capacity_type: Annotated[Literal["SPOT", "ON_DEMAND"], one_of("SPOT", "ON_DEMAND")] = Field(
+    capacity_type: Annotated[Literal["SPOT", "ON_DEMAND"], any_spelling()] = Field(
         default="ON_DEMAND",
         description="AWS may reclaim a `SPOT` node, which kills the deployment that runs on it. "
         "`SPOT` falls back to `ON_DEMAND` when there is none.",
@@ -121,7 +121,7 @@ class KarpenterOptions(TagOptions):
         description="Taint the nodes, so that only deployments run there. False admits any pod, "
         "and a node then stays until its last pod has ended.",
     )
-    ami_family: Annotated[AmiFamily, one_of("al2023", "bottlerocket")] = Field(
+    ami_family: Annotated[AmiFamily, any_spelling()] = Field(
         default="al2023", description="The nodes' operating system."
     )
     ami_release: Annotated[str, KNOWN_NOW] = Field(
