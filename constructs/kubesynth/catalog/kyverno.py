@@ -27,6 +27,7 @@ RELEASES: Final = {
         19: ("3.9.0", 33, 35),
     }.items()
 }
+NEWEST_KUBERNETES: Final = RELEASES[max(RELEASES)].newest_kubernetes
 KYVERNO: Final = HelmChart(
     "https://kyverno.github.io/kyverno", "kyverno", RELEASES[max(RELEASES)].chart_version
 )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from kubesynth.catalog.eks import DEFAULT_KUBERNETES
+from kubesynth.catalog import eks, karpenter, kyverno
 from kubesynth.config.schema import schema_text
 from kubesynth.core.file_names import APP, CONFIG
 from kubesynth.errors import InputError, OperationError, warn
@@ -25,6 +25,8 @@ from kubesynth.output.replacing import (
 
 _SCHEMA = "kubesynth.schema.json"
 
+# The newest that every chart supports. The option's own default never moves, and this does.
+_KUBERNETES = min(eks.NEWEST_KUBERNETES, karpenter.NEWEST_KUBERNETES, kyverno.NEWEST_KUBERNETES)
 _EDITOR_LINE = f"# yaml-language-server: $schema={_SCHEMA}\n"
 _CONFIG_TEXT = f"""\
 # State holds secrets. Until you name a bucket, it is a file in this folder.
@@ -32,7 +34,7 @@ _CONFIG_TEXT = f"""\
 
 clusters:
   env0-agent:
-    kubernetes_version: "{DEFAULT_KUBERNETES}"
+    kubernetes_version: "{_KUBERNETES}"
     # An EKS cluster that runs the env zero agent.
     aws_agent:
       region: us-east-1
@@ -43,7 +45,7 @@ clusters:
     wait_for: {{deliver: terraform}}
 
   # hetzner:
-  #   kubernetes_version: "{DEFAULT_KUBERNETES}"
+  #   kubernetes_version: "{_KUBERNETES}"
   #   hcloud_csi: {{}}
 """
 _APP_TEXT = f"""\
@@ -57,7 +59,7 @@ AwsAgentStack(
     project.terraform,
     "env0-agent",
     cluster_name="env0-agent",
-    kubernetes_version="{DEFAULT_KUBERNETES}",
+    kubernetes_version="{_KUBERNETES}",
     region="us-east-1",
     create_efs_storage=False,
 )
@@ -65,7 +67,7 @@ AwsAgentStack(
 cluster = project.cluster("env0-agent")
 Kyverno(cluster, "kyverno")
 # A Kyverno policy that holds pods back until their dependencies answer.
-KyvernoWaitFor(cluster, "wait-for", kubernetes_version="{DEFAULT_KUBERNETES}", deliver="terraform")
+KyvernoWaitFor(cluster, "wait-for", kubernetes_version="{_KUBERNETES}", deliver="terraform")
 
 project.synth()
 """
