@@ -74,7 +74,7 @@ class Migration:
                 arguments = ["project.terraform", repr(component.stack_name(name))]
             if "cluster_name" in component.model.model_fields:
                 arguments.append(f"cluster_name={name!r}")
-            links = [link for link in component.links if link.option and link.to in self.options]
+            links = [link for link in component.links if link.to in self.options]
             arguments += [f"{link.option}={link.to.key}" for link in links]
             arguments += [f"{key}={value!r}" for key, value in options.items()]
             lines += [

@@ -37,11 +37,6 @@ class Entry:
     # What the file gives it, with the defaults laid under.
     given: Placed
 
-    @property
-    def options(self) -> Options:
-        options: Options = self.member.options
-        return options
-
 
 def load_config(path: Path) -> list[Entry]:
     """Prints the warnings, and raises InputError with all the errors."""

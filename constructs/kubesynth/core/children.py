@@ -1,10 +1,10 @@
 """Refuses an assignment to a child that would never reach the output."""
 
-import difflib
 import functools
 from typing import Any, NoReturn, TypeVar, cast
 
 from kubesynth.core.component import caller_location
+from kubesynth.core.suggestions import respelling
 from kubesynth.errors import InputError, Problem
 
 BindingT = TypeVar("BindingT")
@@ -55,6 +55,6 @@ def _refuse(kind: type, name: str, way_out: str) -> NoReturn:
         if isinstance(member, property) and member.fset and not key.startswith("_")
     ]
     message = f"there is no such attribute, so the output would ignore it; use {way_out}"
-    if near := difflib.get_close_matches(name, settable, n=1, cutoff=0.85):
-        message = f"there is no such attribute; did you mean {near[0]!r}?"
+    if meant := respelling(name, settable):
+        message = f"there is no such attribute; did you mean {meant!r}?"
     raise MisspeltAttribute([Problem((kind.__name__, name), message, caller_location())])

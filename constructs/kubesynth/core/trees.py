@@ -1,5 +1,6 @@
 """Looks into, and merges, data that may hold anything, such as a chart's values."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Final
@@ -52,6 +53,19 @@ def leaves(value: Any) -> Iterator[tuple[OptionPath, Any]]:
             yield path, item
 
 
+def levels(value: Any) -> Iterator[list[Any]]:
+    """The mappings and lists in parsed JSON, one depth at a time, with no recursion."""
+    level = [value]
+    while level:
+        yield level
+        level = [
+            child
+            for item in level
+            for child in (item.values() if isinstance(item, dict) else item)
+            if isinstance(child, dict | list)
+        ]
+
+
 def map_strings(value: Any, change: Callable[[str], Any], *, keys: bool = False) -> Any:
     """A copy in which each string is changed, and with `keys` each key too."""
     if isinstance(value, Mapping):
@@ -73,10 +87,19 @@ def merged(values: Any, more: Any) -> Any:
 
 def helm_path(name: str) -> OptionPath:
     """The keys and indexes in a name as `--set` takes it, such as `env[0].a\\.b`."""
-    return tuple(int(index) if index else unescaped(key) for index, key in _STEP.findall(name))
+    return tuple(int(index) if index else _unescaped(key) for index, key in _STEP.findall(name))
 
 
-def unescaped(text: str) -> str:
+def helm_set_value(text: str, is_text: bool = False) -> Any:
+    """As `--set` reads a value, or with `is_text` as `--set-string` does."""
+    if not is_text and re.fullmatch(r"\{(\\.|[^{}\\])*\}", text):
+        return list(map(helm_set_value, re.findall(r"(?:\\.|[^,\\])+", text[1:-1])))
+    if not is_text and re.fullmatch(r"(?i:true|false|null)|0|-?[1-9][0-9]{,17}", text):
+        return json.loads(text.lower())
+    return _unescaped(text)
+
+
+def _unescaped(text: str) -> str:
     return re.sub(r"\\(.)", r"\1", text, flags=re.DOTALL)
 
 

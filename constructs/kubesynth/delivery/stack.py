@@ -14,6 +14,7 @@ from kubesynth.core.tokens import STRING_TOKEN, is_token
 from kubesynth.delivery import destination
 from kubesynth.delivery.options import KUBECONFIG_OPTIONS, ChartOptions, PolicyChartOptions
 from kubesynth.errors import InputError, Problem
+from kubesynth.kubernetes.manifest import Manifest
 from kubesynth.terraform.bindings import kubernetes
 from kubesynth.terraform.blocks import terraform_name
 from kubesynth.terraform.core import (
@@ -152,8 +153,6 @@ class _Objects(TerraformElement):
             "the stack has no Kubernetes provider; add one, or kubeconfig_context",
         ]
 
-
-Manifest = Mapping[str, Any]
 
 # kubernetes_manifest would print a Secret in the plan, and can't tell that a changed
 # StorageClass must be replaced.

@@ -8,18 +8,17 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 
-from pydantic import TypeAdapter, ValidationError
-
 from kubesynth.catalog.hcloud import Change, Release
 from kubesynth.core.suggestions import respelling
 from kubesynth.core.versions import version_numbers
 from kubesynth.errors import Problem
-from kubesynth.kubernetes.names import Namespace, ObjectName
+from kubesynth.kubernetes.names import NAMESPACE, OBJECT_NAME
 
 _RESERVED = "csi.storage.k8s.io/"
 FS_TYPE = f"{_RESERVED}fstype"
 SECRET_NAME = f"{_RESERVED}node-publish-secret-name"
 SECRET_NAMESPACE = f"{SECRET_NAME}space"
+FORMAT_OPTIONS = "fsFormatOptions"
 # What the driver's image can format.
 _FILE_SYSTEMS = ("", "ext2", "ext3", "ext4", "xfs", "btrfs", "vfat")
 # The calls that can have a Secret: the first provisioner that knows each, and its older key.
@@ -74,7 +73,7 @@ def parameter_problems(
                 name, _, value = label.partition("=")
                 if mistake := label_mistake(name.strip(), value.strip(), release):
                     yield Problem((key,), mistake)
-        elif key == "fsFormatOptions":
+        elif key == FORMAT_OPTIONS:
             try:
                 shlex.split(text)
             except ValueError:
@@ -99,29 +98,26 @@ def label_mistake(key: str, value: str, release: Release) -> str | None:
 def _secret_problems(parameters: Mapping[str, str], spellings: list[str]) -> Iterator[Problem]:
     """Never shows the value, which may be the passphrase itself."""
     names, spaces = ([k + end for k in spellings if k + end in parameters] for end in ("", "space"))
-    for keys, others, missing, kind, tokens in (
-        (names, spaces, f"{spellings[0]}space", ObjectName, _IN_A_NAME),
-        (spaces, names, spellings[0], Namespace, _IN_A_NAMESPACE),
+    for keys, others, missing, form, tokens in (
+        (names, spaces, f"{spellings[0]}space", OBJECT_NAME, _IN_A_NAME),
+        (spaces, names, spellings[0], NAMESPACE, _IN_A_NAMESPACE),
     ):
         if keys[1:]:
             yield Problem((keys[1],), f"repeats {keys[0]}, {_FAILS}; remove one of them")
         elif keys and not others:
             yield Problem((keys[0],), f"comes without {missing}, {_FAILS}; add that")
-        elif keys:
-            try:
-                TypeAdapter(kind).validate_python(re.sub(tokens, "a", parameters[keys[0]]))
-            except ValidationError:
-                more = ", ${pvc.name}, ${pvc.annotations['KEY']}" * (keys is names)
-                yield Problem(
-                    (keys[0],),
-                    f"is not a name in Kubernetes, {_FAILS}; use lower-case letters, digits and "
-                    f"'-', or ${{pv.name}}{more} or ${{pvc.namespace}}",
-                )
+        elif keys and not re.fullmatch(form, re.sub(tokens, "a", parameters[keys[0]])):
+            more = ", ${pvc.name}, ${pvc.annotations['KEY']}" * (keys is names)
+            yield Problem(
+                (keys[0],),
+                f"is not a name in Kubernetes, {_FAILS}; use lower-case letters, digits and "
+                f"'-', or ${{pv.name}}{more} or ${{pvc.namespace}}",
+            )
 
 
 def _unknown(key: str, secret_keys: list[str]) -> Problem:
     known = {"fs_type": "fs_type", "encrypted": "encryption_secret", "location": "default_location"}
-    known |= {k.removeprefix(_RESERVED): k for k in ("labels", "fsFormatOptions", *secret_keys)}
+    known |= {k.removeprefix(_RESERVED): k for k in ("labels", FORMAT_OPTIONS, *secret_keys)}
     meant = respelling(key.rpartition("/")[2], known)
     fix = f"use {known[meant]}" if meant else "remove it"
     if key.startswith(_RESERVED):

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from kubesynth.catalog.hcloud import LOCATIONS, Change
 from kubesynth.core.options import Options, any_spelling, rule
 from kubesynth.errors import Problem
 from kubesynth.hcloud.chart_names import CLASS_NAMES, TOP_NAMES, pointers
 from kubesynth.hcloud.class_parameters import (
+    FORMAT_OPTIONS,
     FS_TYPE,
     SECRET_NAME,
     SECRET_NAMESPACE,
@@ -19,23 +20,24 @@ from kubesynth.hcloud.class_parameters import (
 )
 from kubesynth.hcloud.pod_options import ControllerOptions, NodeOptions
 from kubesynth.hcloud.release_options import ReleaseOptions
-from kubesynth.kubernetes.names import Annotations, Labels, Namespace, ObjectName, matching
+from kubesynth.kubernetes.names import (
+    NAMESPACE,
+    OBJECT_NAME,
+    Annotations,
+    Labels,
+    Namespace,
+    ObjectName,
+    matching,
+)
 from kubesynth.kubernetes.patches import Patches
 
 DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 
 
 def _secret_reference(reference: str) -> str:
-    namespace, slash, name = reference.rpartition("/")
-    try:
-        TypeAdapter(ObjectName).validate_python(name)
-        if slash:
-            TypeAdapter(Namespace).validate_python(namespace)
-    except ValidationError:
+    if not re.fullmatch(f"({NAMESPACE}/)?{OBJECT_NAME}", reference):
         # The value stays out of the message: it may be the passphrase itself.
-        raise ValueError(
-            "is not the name of a Secret; write name or namespace/name, in lower case"
-        ) from None
+        raise ValueError("is not the name of a Secret; write name or namespace/name, in lower case")
     return reference
 
 
@@ -301,23 +303,13 @@ class HcloudCsiOptions(ReleaseOptions):
     def release_has_storage_class_options(self) -> Iterator[Problem]:
         for index, item in enumerate(self.storage_classes):
             extra = item.parameters
-            for path, used, what, change in (
-                (("encryption_secret",), item.encryption_secret, "encryption", Change.ENCRYPTION),
-                (("parameters",), SECRET_NAME in extra, "encryption", Change.ENCRYPTION),
-                (("fs_type",), item.fs_type == "btrfs", "btrfs", Change.BTRFS),
-                (("parameters",), extra.get(FS_TYPE) == "btrfs", "btrfs", Change.BTRFS),
-                (
-                    ("parameters",),
-                    "labels" in map(str.lower, extra),
-                    "labels",
-                    Change.VOLUME_LABELS,
-                ),
-                (
-                    ("parameters",),
-                    "fsFormatOptions" in extra,
-                    "fsFormatOptions",
-                    Change.FORMAT_OPTIONS,
-                ),
+            for option, change, what, used in (
+                ("encryption_secret", Change.ENCRYPTION, "encryption", item.encryption_secret),
+                ("parameters", Change.ENCRYPTION, "encryption", SECRET_NAME in extra),
+                ("fs_type", Change.BTRFS, "btrfs", item.fs_type == "btrfs"),
+                ("parameters", Change.BTRFS, "btrfs", extra.get(FS_TYPE) == "btrfs"),
+                ("parameters", Change.VOLUME_LABELS, "labels", "labels" in map(str.lower, extra)),
+                ("parameters", Change.FORMAT_OPTIONS, FORMAT_OPTIONS, FORMAT_OPTIONS in extra),
             ):
                 if used:
-                    yield from self._require(change, ("storage_classes", index, *path), what)
+                    yield from self._require(change, ("storage_classes", index, option), what)

@@ -7,6 +7,7 @@ from typing import Literal
 from kubesynth.catalog.hcloud import Change
 from kubesynth.core.options import Options
 from kubesynth.core.versions import KubernetesVersion
+from kubesynth.hcloud.chart_names import DRIVER_CONTAINER
 from kubesynth.hcloud.options import HcloudCsiOptions
 from kubesynth.hcloud.pod_options import PodOptions
 from kubesynth.kubernetes.manifest import Manifest
@@ -124,7 +125,7 @@ class Pod:
 
     def driver(self, env: list[Manifest], **fields: object) -> Manifest:
         return {
-            "name": "hcloud-csi-driver",
+            "name": DRIVER_CONTAINER,
             **self._image(self.options.driver_image),
             "imagePullPolicy": self._pull_policy,
             **self._start(),

@@ -6,6 +6,8 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+NAMESPACE = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
+OBJECT_NAME = rf"(?!.{{254}}){_LABEL}(\.{_LABEL})*"
 
 
 def matching(pattern: str, complaint: str) -> AfterValidator:
@@ -19,23 +21,13 @@ def matching(pattern: str, complaint: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _name(pattern: str, longest: int, characters: str) -> AfterValidator:
-    def check(name: str) -> str:
-        if len(name) > longest or not re.fullmatch(pattern, name):
-            raise ValueError(
-                f"{name!r} is not a valid Kubernetes name; use up to {longest} {characters}, "
-                "starting and ending with a letter or digit"
-            )
-        return name
-
-    return AfterValidator(check)
+def _name(pattern: str, rule: str) -> AfterValidator:
+    fix = f"use up to {rule}, starting and ending with a letter or digit"
+    return matching(pattern, f"is not a valid Kubernetes name; {fix}")
 
 
-Namespace = Annotated[str, _name(_LABEL, 63, "lower-case letters, digits and '-'")]
-ObjectName = Annotated[
-    str, _name(rf"{_LABEL}(\.{_LABEL})*", 253, "lower-case letters, digits, '-' and '.'")
-]
-
+Namespace = Annotated[str, _name(NAMESPACE, "63 lower-case letters, digits and '-'")]
+ObjectName = Annotated[str, _name(OBJECT_NAME, "253 lower-case letters, digits, '-' and '.'")]
 
 _WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 LABEL_KEY = rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_WORD}"
@@ -54,8 +46,6 @@ def _annotations_fit(annotations: dict[str, str]) -> dict[str, str]:
 LabelKey = Annotated[
     str, matching(LABEL_KEY, f"is not a valid key; use {_WORD_RULE}, after an optional domain/")
 ]
-LabelValue = Annotated[
-    str, matching(f"({_WORD})?", f"is not a valid label value; use {_WORD_RULE}")
-]
+LabelValue = Annotated[str, matching(LABEL_VALUE, f"is not a valid label value; use {_WORD_RULE}")]
 Labels = dict[LabelKey, LabelValue]
 Annotations = Annotated[dict[LabelKey, str], AfterValidator(_annotations_fit)]

@@ -8,7 +8,7 @@ from kubesynth.config.load import load_config
 def load(write):
     """The options that a file gives, by `cluster.component`."""
     return lambda content: {
-        f"{entry.cluster}.{entry.component.key}": entry.options
+        f"{entry.cluster}.{entry.component.key}": entry.member.options
         for entry in load_config(write(content))
     }
 

@@ -105,7 +105,7 @@ def test_a_backend_takes_from_the_shared_one_only_if_their_type_is_the_same(writ
             backend: {type: gcs, bucket: bbb}
             gcp_nfs: {backend: {impersonate_service_account: a@b}}
         """
-    a, b = (entry.options.backend for entry in load_config(write(file)))
+    a, b = (entry.member.options.backend for entry in load_config(write(file)))
     assert (a.organization, a.workspace_prefix) == ("acme", "a-")
     assert b == GcsBackend(bucket="bbb", impersonate_service_account="a@b")
     with pytest.raises(InputError, match=r"yaml:4 clusters.a.backend.workspace_prefx: .* did you"):

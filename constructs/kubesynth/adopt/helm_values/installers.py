@@ -7,8 +7,17 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
-from kubesynth.core.reading.documents import bare_scalar, read_documents
-from kubesynth.core.trees import dig, dig_list, dig_mapping, dig_text, helm_path, merged, put
+from kubesynth.core.reading.documents import read_documents
+from kubesynth.core.trees import (
+    dig,
+    dig_list,
+    dig_mapping,
+    dig_text,
+    helm_path,
+    helm_set_value,
+    merged,
+    put,
+)
 from kubesynth.errors import InputError, OptionPath
 
 # The name that Hetzner's guide gives the release, and that our objects have.
@@ -174,9 +183,4 @@ def _set(values: dict[str, Any], name: str, value: Any, is_text: bool = False) -
     path = helm_path(name)
     if not path or isinstance(path[0], int) or any(isinstance(s, int) and s > 999 for s in path):
         raise InputError(f"sets {name!r}, which is no path of a value; correct it")
-    if isinstance(value, str) and not is_text:
-        if re.fullmatch(r"(?i:true|false|null)|0|-?[1-9][0-9]{0,17}", value):
-            value = bare_scalar(value.lower())
-        elif re.fullmatch(r"\{[^{}]*\}", value):
-            value = list(filter(None, value[1:-1].split(",")))
-    put(values, path, value)
+    put(values, path, helm_set_value(value, is_text) if isinstance(value, str) else value)

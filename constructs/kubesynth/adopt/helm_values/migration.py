@@ -15,7 +15,7 @@ from kubesynth.catalog.eks import DEFAULT_KUBERNETES
 from kubesynth.config.components import HCLOUD_CSI
 from kubesynth.core.reading.documents import Document, read_documents, unpacked
 from kubesynth.core.text_files import read_text
-from kubesynth.errors import InputError, OptionPath, Problem, warn
+from kubesynth.errors import InputError, OptionPath, Problem, path_text, warn
 
 # `helm get values` prints this above them, unless it is given `-o yaml`.
 _HEADING = re.compile(r"\A(USER-SUPPLIED|COMPUTED) VALUES:")
@@ -56,7 +56,7 @@ def migrate_helm_values(path: Path) -> Migration:
         raise InputError(replace(p, message=f"{p.message}. {fix}") for p in lost)
     for problem in problems:
         warn(problem)
-    left_out = [str(Problem(problem.path, "")).removesuffix(": ") for problem in problems]
+    left_out = [path_text(problem.path) for problem in problems]
     return Migration(
         "hetzner", {HCLOUD_CSI: transfer.options}, left_out, _advice(install, transfer)
     )

@@ -5,11 +5,13 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from kubesynth.changes.trees import at
 from kubesynth.core.reading import limits
 from kubesynth.core.reading.limits import refusal
+from kubesynth.core.trees import levels
 from kubesynth.errors import InputError, Problem
 
 _PULL = "save it with `terraform state pull`"
@@ -144,15 +146,7 @@ def _bounded_json(text: str, name: str) -> Any:
         document = json.loads(text)
     except RecursionError:
         raise refusal(name, limits.TOO_DEEP) from None
-    level = [document]
-    for _ in range(limits.MOST_LEVELS):
-        level = [
-            child
-            for item in level
-            for child in (item.values() if isinstance(item, dict) else item)
-            if child and isinstance(child, dict | list)
-        ]
-    if level:
+    if any(islice(levels(document), limits.MOST_LEVELS, None)):
         raise refusal(name, limits.TOO_DEEP)
     return document
 

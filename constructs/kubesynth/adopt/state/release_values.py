@@ -1,6 +1,5 @@
 """Carries a release's values into an option, and its secrets into sensitive variables."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -13,7 +12,7 @@ from kubesynth.catalog.env0 import SECRETS, STATE_KEY_VALUE, TOKEN_VALUE
 from kubesynth.core.reading import limits
 from kubesynth.core.reading.documents import read_documents
 from kubesynth.core.secrets import is_secret, is_secret_name, secrets_in
-from kubesynth.core.trees import descend, helm_path, leaves, merged, put, unescaped
+from kubesynth.core.trees import descend, helm_path, helm_set_value, leaves, merged, put
 from kubesynth.errors import InputError, OptionPath
 from kubesynth.terraform.blocks import Block
 from kubesynth.terraform.text import literal
@@ -44,15 +43,13 @@ def values_of(release: Deployed) -> Values:
     for item in release["set"] or []:
         put(values, helm_path(item["name"]), _typed(item))
     for item in release["set_list"] or []:
-        put(values, helm_path(item["name"]), [_typed({"value": text}) for text in item["value"]])
+        put(values, helm_path(item["name"]), [helm_set_value(text or "") for text in item["value"]])
     for item in release["set_sensitive"] or []:
         # A variable is text, and a chart takes the text "false" for true.
-        is_switch = isinstance(_typed(item), bool)
-        put(
-            values,
-            helm_path(item["name"]),
-            _typed(item if is_switch else {**item, "type": "string"}),
-        )
+        value = _typed(item)
+        if not isinstance(value, bool):
+            value = _typed({**item, "type": "string"})
+        put(values, helm_path(item["name"]), value)
     if any(islice(leaves(values), _MOST_VALUES, None)):
         raise InputError(f"{release.address} has more than the limit of {_MOST_VALUES:,} values")
     return values
@@ -176,13 +173,8 @@ def _snake_case(name: str) -> str:
 
 def _typed(item: Mapping[str, Any]) -> Any:
     text = item["value"] or ""
-    if item.get("type") == "literal":
-        return text
-    if re.fullmatch(r"\{.*\}", text) and item.get("type") != "string":
-        return [_typed({"value": part}) for part in re.findall(r"(?:\\.|[^,\\])+", text[1:-1])]
-    if item.get("type") != "string" and re.fullmatch(r"(?i)true|false|null|0|-?[1-9]\d{,17}", text):
-        return json.loads(text.lower())
-    return unescaped(text)
+    kind = item.get("type")
+    return text if kind == "literal" else helm_set_value(text, is_text=kind == "string")
 
 
 def _take(holder: Any, path: OptionPath) -> Any:

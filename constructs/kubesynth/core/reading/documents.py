@@ -19,6 +19,7 @@ from kubesynth.core.reading.yaml_parser import (
     YamlParser,
     sections,
 )
+from kubesynth.core.trees import levels
 from kubesynth.errors import InputError, OptionPath, Problem
 
 # A scalar means what it does to kubectl and Helm, which follow neither YAML 1.1 nor 1.2 exactly.
@@ -223,18 +224,10 @@ def _json_values(section: Section, name: str) -> list[tuple[Any, Section]]:
 
 def _json_document(value: Any, section: Section, parser: YamlParser, name: str) -> list[Document]:
     """`json` is many times faster, but only the YAML parser can say where something is wrong."""
-    level, values = [value], 1
-    for _ in range(limits.MOST_LEVELS):
-        if any(isinstance(item, _Ambiguous) for item in level):
-            break
+    values = 1
+    for depth, level in enumerate(levels(value)):
+        if depth == limits.MOST_LEVELS or any(isinstance(item, _Ambiguous) for item in level):
+            return list(_yaml_documents(section, parser, name))
         values += sum(len(item) * (2 if isinstance(item, dict) else 1) for item in level)
-        level = [
-            child
-            for item in level
-            for child in (item.values() if isinstance(item, dict) else item)
-            if isinstance(child, dict | list)
-        ]
-        if not level:
-            parser.count(values, section.line)
-            return [Document(value, section.line, [], section)]
-    return list(_yaml_documents(section, parser, name))
+    parser.count(values, section.line)
+    return [Document(value, section.line, [], section)]
