@@ -97,7 +97,7 @@ def _stacks(folder: Path, source: str) -> "dict[str, Stack] | None":
 
 def _env(stacks: "Mapping[str, Stack] | None") -> str:
     from kubesynth.deploy.checks import OF_ONE_CLUSTER, needed_variables
-    from kubesynth.deploy.terraform import own_variable
+    from kubesynth.terraform.blocks import own_variable
 
     names = set(_ENV0_LOGIN if stacks is None else ())
     for name, stack in (stacks or {}).items():

@@ -15,9 +15,10 @@ from kubesynth.changes.documents import Stack
 from kubesynth.changes.trees import at, canonical, entries, listed
 from kubesynth.core.trees import descend, dig
 from kubesynth.core.versions import version_numbers
-from kubesynth.deploy.terraform import Terraform, own_variable
+from kubesynth.deploy.terraform import Terraform
 from kubesynth.errors import InputError, OperationError, Problem, path_text, used_by, warn
 from kubesynth.output.files import read_file
+from kubesynth.terraform.blocks import own_variable
 from kubesynth.terraform.references import is_fixed
 
 # Each of these belongs to one cluster, though every such stack has the same name for it.

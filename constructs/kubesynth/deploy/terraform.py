@@ -21,6 +21,7 @@ from kubesynth.changes.trees import at, canonical, entries
 from kubesynth.errors import InputError, OperationError
 from kubesynth.output.files import TERRAFORM_DIR, ListedStack, Output, read_file
 from kubesynth.output.replacing import locked, signals_held
+from kubesynth.terraform.blocks import own_variable
 
 # With these, a provider would reach another cluster than the one that its stack names.
 _OTHER_CLUSTER = re.compile(r"KUBE_(?!PROXY_URL$).*|HELM_KUBE.*|KUBERNETES_MASTER")
@@ -48,11 +49,6 @@ def find_program() -> str:
     raise InputError(
         "neither terraform nor tofu is on PATH; install one, or name it in TERRAFORM_BINARY_NAME"
     )
-
-
-def own_variable(name: str, stack: str) -> str:
-    """The environment variable that gives one stack its own value."""
-    return f"{name}__{re.sub(r'[^A-Za-z0-9]', '_', stack)}"
 
 
 @contextmanager

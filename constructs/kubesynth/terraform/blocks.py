@@ -13,6 +13,11 @@ def terraform_name(text: str) -> str:
     return name if re.match(r"[A-Za-z_]", name) else f"_{name}"
 
 
+def own_variable(name: str, stack: str) -> str:
+    """The environment variable that gives one stack its own value."""
+    return f"{name}__{re.sub(r'[^A-Za-z0-9]', '_', stack)}"
+
+
 Block = dict[str, Any]
 
 COMMENT = "//"
