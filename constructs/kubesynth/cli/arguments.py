@@ -1,8 +1,9 @@
 """What several commands have in common."""
 
 import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -56,4 +57,11 @@ def working(label: str) -> Iterator[None]:
     """Show a spinner on a terminal, and nothing when piped."""
     # Rich puts streams of its own in place, which need the guard again.
     with progress.working(label), guarded_streams():
+        yield
+
+
+@contextmanager
+def synthesizing(label: str = "Synthesizing") -> Iterator[None]:
+    """For a command that prints a report, in which nothing that an app prints may end up."""
+    with working(label), redirect_stdout(sys.stderr):
         yield

@@ -1,7 +1,5 @@
 """`kubesynth diff`."""
 
-import sys
-from contextlib import redirect_stdout
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from kubesynth.cli.arguments import SkipSynth, Source, working
+from kubesynth.cli.arguments import SkipSynth, Source, synthesizing
 
 
 class DiffFormat(StrEnum):
@@ -89,8 +87,8 @@ def diff(
         with noting_warnings() as heard:
             if skip_synth:
                 new = stored_output(source, output_folder(out, find_source(source)))
-            else:  # What an app prints must not end up in the report.
-                with working("Synthesizing"), redirect_stdout(sys.stderr):
+            else:
+                with synthesizing():
                     new = render_source(source)
         if against:
             from kubesynth.changes.running import compare

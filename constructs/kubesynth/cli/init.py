@@ -71,9 +71,7 @@ def init(
         if github_workflow:
             try:
                 print(f"created {write_workflow(folder, created[0].name)}")
-            except (
-                InputError
-            ) as error:  # One is there already, which is no reason to undo the rest.
+            except InputError as error:  # One is there already. That undoes none of the rest.
                 warn(str(error))
         for advice in migration.advice if migration else []:
             warn(advice)

@@ -2,10 +2,9 @@
 
 import json
 import sys
-from contextlib import redirect_stdout
 from datetime import UTC, datetime
 
-from kubesynth.cli.arguments import Source, TableFormat, TableFormatOption, working
+from kubesynth.cli.arguments import Source, TableFormat, TableFormatOption, synthesizing
 from kubesynth.errors import OperationError
 
 
@@ -17,7 +16,7 @@ def outdated(source: Source = None, output_format: TableFormatOption = TableForm
     from kubesynth.cli.source import members_of
     from kubesynth.config.due import NOTICE_DAYS, due_items
 
-    with working("Reading"), redirect_stdout(sys.stderr):
+    with synthesizing("Reading"):
         members = members_of(source)
     today = datetime.now(UTC).date()
     items = due_items(members, today)

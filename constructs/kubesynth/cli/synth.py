@@ -2,14 +2,17 @@
 
 import json
 import sys
-from contextlib import redirect_stdout
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kubesynth.cli.arguments import Out, SkipSynth, Source, working
+from kubesynth.cli.arguments import Out, SkipSynth, Source, synthesizing, working
+from kubesynth.errors import InputError, OperationError
+
+if TYPE_CHECKING:
+    from kubesynth.output.files import Output
 
 
 def synth(
@@ -29,11 +32,12 @@ def synth(
     from kubesynth.core.options import noting_typed_texts
     from kubesynth.output.writing import destinations, write_output
 
-    if check:
-        _check(source, out, show_values)
-        return
-    with noting_typed_texts(), working("Synthesizing"):
-        output = render_and_remember(source)
+    with noting_typed_texts():
+        with working("Synthesizing"):
+            output = render_and_remember(source)
+        if check:
+            _check(output, out, show_values)
+            return
     folders = destinations(out)
     write_output(output, folders)
     for tree, _, path in (path.partition("/") for path in sorted(output)):
@@ -41,16 +45,10 @@ def synth(
             print(folders[tree] / path)
 
 
-def _check(source: Path | None, out: Path, show_values: bool) -> None:
-    from kubesynth.cli.source import render_and_remember
-    from kubesynth.core.options import noting_typed_texts
-    from kubesynth.errors import OperationError
+def _check(output: "Output", out: Path, show_values: bool) -> None:
     from kubesynth.output.checking import differences
 
-    with noting_typed_texts():
-        with working("Synthesizing"):
-            output = render_and_remember(source)
-        found = differences(output, out, None if show_values else _redact)
+    found = differences(output, out, None if show_values else _redact)
     if found:
         print(*found, sep="", end="", flush=True)
         files = "1 file is" if len(found) == 1 else f"{len(found)} files are"
@@ -91,7 +89,6 @@ def stacks(
     skip_synth: SkipSynth = False,
 ) -> None:
     """List the Terraform stacks in an order that applies. Writes nothing."""
-    from kubesynth.errors import InputError
     from kubesynth.output.files import ordered_stacks, read_whole_output
 
     if base is not None and not (skip_synth and format is StacksFormat.MATRIX):
@@ -101,8 +98,7 @@ def stacks(
     else:
         from kubesynth.cli.source import render_source
 
-        # What an app prints must not end up in the list.
-        with working("Synthesizing"), redirect_stdout(sys.stderr):
+        with synthesizing():
             found = ordered_stacks(render_source(source))
     if format is not StacksFormat.TEXT:
         listed = [

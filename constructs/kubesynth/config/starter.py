@@ -28,10 +28,12 @@ _SCHEMA = "kubesynth.schema.json"
 # The newest that every chart supports. The option's own default never moves, and this does.
 _KUBERNETES = min(eks.NEWEST_KUBERNETES, karpenter.NEWEST_KUBERNETES, kyverno.NEWEST_KUBERNETES)
 _EDITOR_LINE = f"# yaml-language-server: $schema={_SCHEMA}\n"
-_CONFIG_TEXT = f"""\
+BACKEND_HINT = """\
 # State holds secrets. Until you name a bucket, it is a file in this folder.
-# backend: {{bucket: my-terraform-state, region: us-east-1}}
-
+# backend: {bucket: my-terraform-state, region: us-east-1}
+"""
+_CONFIG_TEXT = f"""\
+{BACKEND_HINT}
 clusters:
   env0-agent:
     kubernetes_version: "{_KUBERNETES}"

@@ -16,7 +16,7 @@ from kubesynth.adopt.migration import WIDTH, Dumper, comment
 from kubesynth.adopt.state.reading import Deployed, State
 from kubesynth.adopt.state.shedding import NAMES, NODES, OLD_OPTIONS, SETTINGS, STAGES, Stage
 from kubesynth.adopt.state.takeover import Explained, Takeover, Target
-from kubesynth.config.starter import project_files, write_project
+from kubesynth.config.starter import BACKEND_HINT, project_files, write_project
 from kubesynth.core.file_names import CONFIG
 from kubesynth.core.reading.yaml_parser import NULLS
 from kubesynth.core.text_files import read_text
@@ -34,10 +34,6 @@ _HEADING = """\
 # Taken over from a Terraform state by `kubesynth adopt`. The included files hold what matches the
 # old objects, and each says when it can go.
 #
-"""
-_BACKEND = """\
-# State holds secrets. Until you name a bucket, it is a file in this folder.
-# backend: {bucket: my-terraform-state, region: us-east-1}
 """
 _NO_DEFAULTS = """\
 # The project's defaults would change what runs. To follow them, delete this and read the diff.
@@ -141,7 +137,7 @@ def config_files(takeovers: list[Takeover], name: str = CONFIG) -> dict[str, str
     staged = {takeover: _staged_options(takeover) for takeover in takeovers}
     while True:
         files: dict[str, str] = {}
-        text = _HEADING + (_BACKEND if name == CONFIG else _NO_DEFAULTS) + "\nclusters:"
+        text = _HEADING + (BACKEND_HINT if name == CONFIG else _NO_DEFAULTS) + "\nclusters:"
         for takeover, options in staged.items():
             parts = _parts(takeover, options)
             files |= {stage_file(takeover, stage): part for stage, part in parts.items()}
