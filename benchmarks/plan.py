@@ -18,6 +18,7 @@ rig: Any = import_module("tests.rig.aws.cloud")
 
 CLUSTER = {"kubernetes_version": "1.35", "aws_agent": {"create_efs_storage": False}}
 LOGIN = {"ENV0_API_KEY": "stand-in", "ENV0_API_SECRET": "stand-in"}
+BARE, SHOWN = "terraform plan", "terraform plan and show"
 JOBS, FEW, MANY = 2, 4, 16
 
 
@@ -33,23 +34,29 @@ def main(scratch: Path, cloud: Any, rounds: int) -> bool:
     [terraform] = staged(synth, cloud)
     terraform.apply()
     env, program = terraform.env | LOGIN, synth.command[0]
+    bare = Job([terraform.program, "plan", "-lock=false"], terraform.folder, env)
+    script = '"$0" plan -lock=false -out="$1" && "$0" show -json "$1"'
     jobs = {
-        "terraform plan": Job([terraform.program, "plan", "-lock=false"], terraform.folder, env),
-        "kubesynth plan": Job([program, "plan"], synth.folder, env),
-        "kubesynth plan --skip-synth": Job([program, "plan", "--skip-synth"], synth.folder, env),
+        BARE: bare,
+        SHOWN: replace(bare, command=["sh", "-c", script, terraform.program, f"{scratch}/plan"]),
+        "plan": Job([program, "plan"], synth.folder, env),
+        "plan --skip-synth": Job([program, "plan", "--skip-synth"], synth.folder, env),
     }
     met = []
-    for case, tags in (("no change", {}), ("a new tag", {"Team": "platform"})):
+    # Only `terraform show` gives the values of a plan's changes, so no judge can do without it.
+    for case, tags, yardstick in (("No change", {}, BARE), ("A new tag", {"Team": "a"}, SHOWN)):
         agent = {"create_efs_storage": False, "tags": tags}
         config = {"clusters": {"cluster-0": CLUSTER | {"aws_agent": agent}}}
         (synth.folder / "kubesynth.yaml").write_text(json.dumps(config))
         synth.seconds()
-        jobs["kubesynth plan"].seconds()  # Its first run has an init, as Terraform's had.
-        seconds = median_seconds(jobs, rounds, left_out=0)
-        bare = seconds.pop("terraform plan")
-        print(f"{f'terraform plan, {case}':<58}{bare:8.2f} s")
-        met += [verdict(f"{name}, {case}", s / bare, most=1.15) for name, s in seconds.items()]
-
+        jobs["plan"].seconds()  # Its first run has an init, as Terraform's had.
+        timed = {name: job for name, job in jobs.items() if name != SHOWN or tags}
+        seconds = median_seconds(timed, rounds, left_out=0)
+        for name, taken in seconds.items():
+            print(f"{f'{case}: {name}':<58}{taken:8.2f} s {taken / seconds[BARE]:6.2f} times bare")
+        for name in ("plan", "plan --skip-synth"):
+            ratio = seconds[name] / seconds[yardstick]
+            met.append(verdict(f"{case}: {name} / {yardstick}", ratio, most=1.15))
     return all([*met, memory_stays(scratch, cloud)])
 
 

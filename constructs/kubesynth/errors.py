@@ -80,6 +80,8 @@ def noting_warnings() -> Iterator[list[str]]:
         yield heard
     finally:
         _heard.reset(token)
+        if (outer := _heard.get()) is not None:
+            outer += heard
 
 
 def warn(message: Problem | str) -> None:

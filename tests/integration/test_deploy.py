@@ -389,19 +389,34 @@ def test_a_new_token_is_applied_only_once_no_deployment_runs(tmp_path, program, 
 
 
 def test_output_that_is_out_of_date_is_refused(site):
-    app = (
-        "import kubesynth, cdktf\n"
+    (site.folder / "app.py").write_text(
+        "import kubesynth, cdktf, settings\n"
         "project = kubesynth.Project()\n"
         "stack = cdktf.TerraformStack(project.terraform, 'one')\n"
-        "cdktf.TerraformOutput(stack, 'value', value='first')\n"
+        "cdktf.TerraformOutput(stack, 'value', value=settings.VALUE)\n"
+        "kubesynth.errors.warn(settings.WARNING)\n"
         "project.synth()\n"
     )
-    (site.folder / "app.py").write_text(app)
-    command = [sys.executable, "-m", "kubesynth", "apply", "--yes"]
-    assert "Applied: one" in run(command, env=site.env, cwd=site.folder).stderr
-    (site.folder / "app.py").write_text(app.replace("first", "second"))
-    result = run(command, env=site.env, cwd=site.folder, check=False)
-    assert (result.returncode, "out of date" in result.stderr) == (1, True)
+    site.wrap()
+
+    def after(settings, *words):
+        """The status, all that is printed, and whether Terraform planned."""
+        (site.folder / "settings.py").write_text(f"VALUE, WARNING = {settings.split()}")
+        site.log.write_text("")
+        command = [sys.executable, "-B", "-m", "kubesynth", *words]
+        result = run(command, env=site.env, cwd=site.folder, check=False)
+        return result.returncode, result.stdout + result.stderr, bool(site.calls("plan"))
+
+    status, said, _ = after("first early", "apply", "--yes")
+    assert (status, "Applied: one" in said) == (0, True)
+    status, said, _ = after("first late", "plan", "--format=markdown")
+    assert (status, said.count("late"), said.count("early")) == (0, 2, 0), said
+    refusal = "error: the output is out of date; `kubesynth diff` shows how"
+    # The first plan starts beside the check. After that, the output is not the last synth's.
+    for words, planned in ((["plan"], True), (["plan"], False), (["apply", "--yes"], False)):
+        status, said, has_planned = after("second late", *words)
+        assert (status, refusal in said, "No changes" in said) == (1, True, False), said
+        assert has_planned == planned
 
 
 @pytest.mark.parametrize("program", ["terraform", "tofu"])

@@ -1,8 +1,7 @@
 """`kubesynth plan`, `apply` and `destroy`."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
@@ -11,12 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kubesynth.cli.arguments import SkipSynth, Source, seconds_in, working
-from kubesynth.cli.diff import DiffFormat
+from kubesynth.cli.arguments import SkipSynth, Source, seconds_in, synthesizing
+from kubesynth.cli.diff import DiffFormat, Waivers, accepted_risks
 
 if TYPE_CHECKING:
     from kubesynth.deploy.planning import Command, Fleet
-    from kubesynth.output.files import Output
 
 _JOBS = 4
 _WAIT = "2h"
@@ -28,13 +26,6 @@ Out = Annotated[
     Path | None,
     typer.Option(
         metavar="DIR", help="The folder that holds cdktf.out.", show_default="here, else by SOURCE"
-    ),
-]
-Waivers = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE",
-        help="The accepted risks. By default kubesynth-waivers.yaml beside SOURCE, if any.",
     ),
 ]
 Jobs = Annotated[int, typer.Option(min=1, metavar="N", help="How many stacks plan at a time.")]
@@ -72,7 +63,7 @@ def plan(
     from kubesynth.deploy.planning import verdict
     from kubesynth.errors import OperationError, noting_warnings
 
-    accepted = _accepted(source, waivers)
+    accepted = accepted_risks(source, waivers)
     with (
         noting_warnings() as heard,
         _fleet("plan", source, stack, out, jobs, skip_synth, base) as fleet,
@@ -103,7 +94,8 @@ def apply(
     from kubesynth.changes.reports import print_findings
     from kubesynth.deploy.applying import Run
 
-    seconds, accepted = seconds_in(wait, "--wait", may_be_zero=True), _accepted(source, waivers)
+    seconds = seconds_in(wait, "--wait", may_be_zero=True)
+    accepted = accepted_risks(source, waivers)
     with _fleet("apply", source, stack, out, jobs, skip_synth) as fleet:
         run = Run(
             fleet, accepted, partial(print_findings, format=DiffFormat.TEXT), not yes, seconds
@@ -156,17 +148,9 @@ def permissions(
     from kubesynth.cli.source import render_source
     from kubesynth.deploy.permissions import print_policy
 
-    with working("Synthesizing"), redirect_stdout(sys.stderr):
+    with synthesizing():
         output = render_source(source)
     print_policy(output, stack or [], for_apply=purpose is Purpose.APPLY)
-
-
-def _accepted(source: Path | None, waivers: Path | None) -> dict[str, str]:
-    from kubesynth.changes.findings import WAIVERS_FILE, read_waivers
-    from kubesynth.cli.source import find_source
-
-    file = waivers or find_source(source).with_name(WAIVERS_FILE)
-    return read_waivers(file) if waivers or file.exists() else {}
 
 
 @contextmanager
@@ -180,35 +164,21 @@ def _fleet(
     base: str | None = None,
 ) -> Iterator["Fleet"]:
     from kubesynth.changes.previous import output_folder, previous_output
-    from kubesynth.cli.source import find_source, stored_output
+    from kubesynth.cli.source import find_source
+    from kubesynth.cli.stored import current_output, output_checked_meanwhile, stored_output
     from kubesynth.core.options import noting_typed_texts
     from kubesynth.deploy.planning import Fleet
 
     root = output_folder(out, find_source(source))
-    with noting_typed_texts():
-        output = stored_output(source, root) if skip_synth else _current_output(source, root)
+    with noting_typed_texts(), ExitStack() as checking:
+        if skip_synth:
+            output = stored_output(source, root)
+        elif command == "plan":
+            output = checking.enter_context(output_checked_meanwhile(source, root))
+        else:
+            output = current_output(source, root)
         fleet = Fleet(command, output, root, names or [], jobs)
         if base is not None:
             fleet.keep_changed(previous_output(out, output, base, find_source(source)))
         fleet.check()
         yield fleet
-
-
-def _current_output(source: Path | None, root: Path) -> "Output":
-    """What is on disk is what was reviewed, so only a new project's is written here."""
-    from kubesynth.cli.source import render_source
-    from kubesynth.errors import OperationError
-    from kubesynth.output.checking import differences
-    from kubesynth.output.files import TREES
-    from kubesynth.output.writing import write_output
-
-    # What an app prints must not end up in the report.
-    with working("Synthesizing"), redirect_stdout(sys.stderr):
-        output = render_source(source)
-    if not any((root / tree).exists() for tree in TREES):
-        write_output(output, {tree: root / tree for tree in TREES})
-    elif differences(output, root, lambda *_: None):
-        raise OperationError(
-            "the output is out of date; `kubesynth diff` shows how, and `kubesynth synth` writes it"
-        )
-    return output

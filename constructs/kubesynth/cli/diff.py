@@ -9,6 +9,14 @@ import typer
 
 from kubesynth.cli.arguments import SkipSynth, Source, synthesizing
 
+Waivers = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="The accepted risks. By default kubesynth-waivers.yaml beside SOURCE, if any.",
+    ),
+]
+
 
 class DiffFormat(StrEnum):
     TEXT = "text"
@@ -51,13 +59,7 @@ def diff(
             help="For a terminal, for a comment on a pull request, or for a program.",
         ),
     ] = DiffFormat.TEXT,
-    waivers: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="The accepted risks. By default kubesynth-waivers.yaml beside SOURCE, if any.",
-        ),
-    ] = None,
+    waivers: Waivers = None,
     show_values: Annotated[
         bool, typer.Option("--show-values", help="Also show values that may be secrets.")
     ] = False,
@@ -68,10 +70,11 @@ def diff(
     Needs no cloud access, and writes nothing. Exits 1 if a change loses data or can't apply;
     warnings and waived risks leave the status at 0. Exits 2 if it can't find the old output.
     """
-    from kubesynth.changes.findings import WAIVERS_FILE, Findings, read_waivers
+    from kubesynth.changes.findings import Findings
     from kubesynth.changes.previous import output_folder, previous_output
     from kubesynth.changes.reports import print_findings
-    from kubesynth.cli.source import find_source, render_source, stored_output
+    from kubesynth.cli.source import find_source, render_source
+    from kubesynth.cli.stored import stored_output
     from kubesynth.core.options import noting_typed_texts
     from kubesynth.errors import InputError, OperationError, noting_warnings, warn
 
@@ -81,8 +84,7 @@ def diff(
         raise InputError("--cluster says what the file of --against is from; also give that")
     if skip_synth and base is None and not against:
         raise InputError("--skip-synth would compare the output with itself; also give --base")
-    file = waivers or find_source(source).with_name(WAIVERS_FILE)
-    accepted = read_waivers(file) if waivers or file.exists() else {}
+    accepted = accepted_risks(source, waivers)
     with noting_typed_texts():
         with noting_warnings() as heard:
             if skip_synth:
@@ -102,7 +104,21 @@ def diff(
     for note in findings.notes:
         warn(note)
     for id in findings.stale_waivers:
-        warn(f"{file}: the waiver {id!r} matches no risk; remove it")
+        warn(f"{_waivers_file(source, waivers)}: the waiver {id!r} matches no risk; remove it")
     print_findings(replace(findings, config_warnings=heard), format)
     if findings.failure:
         raise OperationError(findings.failure)
+
+
+def accepted_risks(source: Path | None, waivers: Path | None) -> dict[str, str]:
+    from kubesynth.changes.findings import read_waivers
+
+    file = _waivers_file(source, waivers)
+    return read_waivers(file) if waivers or file.exists() else {}
+
+
+def _waivers_file(source: Path | None, given: Path | None) -> Path:
+    from kubesynth.changes.findings import WAIVERS_FILE
+    from kubesynth.cli.source import find_source
+
+    return given or find_source(source).with_name(WAIVERS_FILE)

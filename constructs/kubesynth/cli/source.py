@@ -1,21 +1,17 @@
 """Turns what the user points a command at, an app or a config file, into output."""
 
-import hashlib
-import json
 import runpy
 import sys
 import traceback
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kubesynth._runtime.folders import cache_folder
 from kubesynth.config.project import load_project, loaded_files
 from kubesynth.core.file_names import APP, CONFIG
 from kubesynth.core.terminal import unguarded_streams
 from kubesynth.core.text_files import reading
-from kubesynth.errors import InputError, KubesynthError, Problem, noting_warnings, warn
-from kubesynth.output.files import Output, read_whole_output
+from kubesynth.errors import InputError, KubesynthError, Problem, warn
+from kubesynth.output.files import Output
 from kubesynth.project import capture_output, captured_project
 
 if TYPE_CHECKING:
@@ -63,54 +59,6 @@ def members_of(path: Path | None) -> "list[Member]":
     render_source(path)
     members = captured_project().members
     return [*(member for kind in members.of_kind.values() for member in kind), *members.parts]
-
-
-def stored_output(path: Path | None, folder: Path) -> Output:
-    """For --skip-synth. It repeats the synth's warnings, and notes the options' values again."""
-    from kubesynth.core.options import note_typed_texts
-
-    source, output = find_source(path), read_whole_output(folder)
-    with suppress(OSError, ValueError, KeyError):
-        texts, warnings = json.loads(_notes_file(source).read_bytes())[_digest(output)]
-        note_typed_texts(texts)
-        for message in warnings:
-            warn(message)
-        return output
-    if source.suffix != ".py":
-        from kubesynth.config.load import load_config
-
-        with suppress(InputError):
-            load_config(source)
-            return output
-    warn(
-        f"the options that gave this output can't be told from {source}, so a report may hide "
-        "more values than it must; run `kubesynth synth --check` first"
-    )
-    return output
-
-
-def render_and_remember(path: Path | None) -> Output:
-    """Within `noting_typed_texts`. It keeps what a later --skip-synth can't see in the output."""
-    from kubesynth.core.options import typed_texts
-
-    with noting_warnings() as warnings:
-        output = render_source(path)
-    with suppress(OSError):
-        file = _notes_file(find_source(path))
-        file.parent.mkdir(mode=0o700, exist_ok=True)
-        file.write_text(json.dumps({_digest(output): [sorted(typed_texts()), warnings]}))
-    return output
-
-
-def _notes_file(source: Path) -> Path:
-    name = hashlib.sha256(bytes(source.resolve())).hexdigest()
-    return cache_folder() / "kubesynth-notes-1" / f"{name}.json"
-
-
-def _digest(output: Output) -> str:
-    paths = sorted(path for path in output if path.endswith((".tf.json", ".k8s.yaml")))
-    texts = (output[path].data for path in paths if not output[path].secret)
-    return hashlib.sha256(b"\0".join(texts)).hexdigest()
 
 
 def _run_app(app: Path) -> Output:

@@ -28,7 +28,7 @@ def synth(
     ] = False,
 ) -> None:
     """Write Terraform JSON and Kubernetes manifests."""
-    from kubesynth.cli.source import render_and_remember
+    from kubesynth.cli.stored import render_and_remember
     from kubesynth.core.options import noting_typed_texts
     from kubesynth.output.writing import destinations, write_output
 

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from kubesynth._runtime.folders import new_scratch_folder
 from kubesynth._runtime.progress import working
-from kubesynth.changes.findings import Findings
+from kubesynth.changes.findings import PLAN_FAILED, Findings
 from kubesynth.changes.listing import Change
 from kubesynth.changes.plan import Plan
 from kubesynth.changes.previous import Previous
@@ -257,7 +257,7 @@ def verdict(fleet: Fleet, plans: Sequence[Planned], waivers: Mapping[str, str]) 
             first, *rest = error.split("\n")
             advice = " ".join(" ".join(rest).split()) or "Mend that, and plan again."
             problem = f"the plan fails: {first.removesuffix('.')}"
-            risks.append(Risk(problem, advice, place=name, rule="plan-failed"))
+            risks.append(Risk(problem, advice, place=name, rule=PLAN_FAILED))
         if planned.waits_for and not planned.errors:
             problem = f"it waits for {', '.join(planned.waits_for)}, which must be applied first"
             advice = "`kubesynth apply` plans and judges it then."
