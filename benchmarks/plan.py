@@ -26,7 +26,8 @@ def staged(synth: Job, cloud: Any) -> list[Any]:
     """A Terraform for each stack, which takes its charts from the stand-in repository."""
     synth.seconds()
     files = sorted(synth.folder.glob("cdktf.out/stacks/*/cdk.tf.json"))
-    return [cloud.terraform(json.loads(file.read_text()), folder=file.parent) for file in files]
+    stacks = {file.parent: json.loads(file.read_text()) for file in files}
+    return [cloud.terraform(stacks[folder], folder=folder, tuned=False) for folder in stacks]
 
 
 def main(scratch: Path, cloud: Any, rounds: int) -> bool:

@@ -26,16 +26,22 @@ def stage(cluster, new_terraform, tmp_path):
         "certificate": base64.b64encode(cluster.ca_file.read_bytes()).decode(),
         "token": cluster.tokens[ADMIN],
     }
-    (tmp_path / "gke.json").write_text(json.dumps(gke))
     terraform = new_terraform()
     terraform.add_stand_in("hashicorp/google", tmp_path / "gke.json")
     charts = ChartRepository()
+
+    def stage(default_project="default", **options):
+        """`default_project` is what the real provider takes from GOOGLE_PROJECT."""
+        (tmp_path / "gke.json").write_text(json.dumps(gke | {"default_project": default_project}))
+        return charts.stage(terraform, samples.gke(**options), url)
+
     with serving(charts) as url:
-        yield lambda **options: charts.stage(terraform, samples.gke(**options), url)
+        yield stage
 
 
 def test_apply_an_empty_plan_and_destroy(cluster, stage):
-    terraform = stage(nfs_helm_values={"persistence": {"size": "500Gi"}})
+    larger = {"persistence": {"size": "500Gi"}}
+    terraform = stage(nfs_helm_values=larger)
     assert cluster.tokens[ADMIN] not in terraform.apply().stdout
     release = releases(cluster)["nfs-server-provisioner"]
     assert (release.version, release.status) == ("1.8.0", "deployed")
@@ -45,9 +51,8 @@ def test_apply_an_empty_plan_and_destroy(cluster, stage):
     }
     assert terraform.pending() == ""
     assert refused(terraform.destroy(check=False)) == {"gke_cluster", "nfs_volume"}
-    terraform.env["GOOGLE_PROJECT"] = "another"
-    assert refused(terraform.apply(check=False)) == {"gke_cluster"}
-    del terraform.env["GOOGLE_PROJECT"]
+    elsewhere = stage(default_project="another", nfs_helm_values=larger)
+    assert refused(elsewhere.apply(check=False)) == {"gke_cluster"}
     renamed = stage(nfs_helm_values={"fullnameOverride": "other"})
     assert refused(renamed.apply(check=False)) == {"nfs_volume"}
     stage(deletion_protection=False).destroy()

@@ -1,17 +1,15 @@
-"""Terraform providers for services that no test may reach. Terraform runs this file.
+"""Terraform providers for services that no test may reach.
 
-stand_in_providers.py env0 FOLDER    keeps each object as FOLDER/<type>.<id>.json
-stand_in_providers.py google FILE    answers its two data sources from a JSON file
+env0 keeps each object in a folder, as <type>.<id>.json. google answers its two data sources from
+a JSON file.
 """
 
 import json
-import os
 import secrets
-import sys
 import uuid
 from pathlib import Path
 
-from tf import iface, runner
+from tf import iface
 from tf.blocks import SetNestedBlock
 from tf.schema import Attribute, Block, Schema
 from tf.types import String
@@ -124,7 +122,7 @@ class GkeCluster(DataSource):
         if (config["name"], config["location"]) != (gke["name"], gke["location"]):
             ctx.diagnostics.add_error(f"no cluster {config['name']} in {config['location']}")
         master_auth = [{"cluster_ca_certificate": gke["certificate"]}]
-        project = config["project"] or os.environ.get("GOOGLE_PROJECT", "default")
+        project = config["project"] or gke["default_project"]
         id = f"projects/{project}/locations/{gke['location']}/clusters/{gke['name']}"
         return {**config, "id": id, "endpoint": gke["endpoint"], "master_auth": master_auth}
 
@@ -176,6 +174,10 @@ PROVIDERS = {
     "google": (["project", "region"], [], [GkeCluster, GoogleClientConfig]),
 }
 
-if __name__ == "__main__":
-    name, path = sys.argv[1:3]
-    runner.run_provider(Provider(name, path, *PROVIDERS[name]))
+
+def add_service(server, name, path):
+    from tf.gen.tfplugin_pb2_grpc import add_ProviderServicer_to_server
+    from tf.provider import ProviderServicer
+
+    add_ProviderServicer_to_server(ProviderServicer(Provider(name, path, *PROVIDERS[name])), server)
+    return 6

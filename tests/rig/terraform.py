@@ -4,9 +4,10 @@ import json
 import re
 import shlex
 import shutil
-import sys
 from pathlib import Path
 
+from tests.rig import recorded_schema, stand_in_providers
+from tests.rig.provider_server import launcher
 from tests.rig.tools import environment, installed, run, tool
 
 PROGRAMS = {
@@ -17,6 +18,12 @@ PROGRAMS = {
 PROVIDERS = {"bindings": "providers", "newest": "providers-newest"}
 STAND_IN_VERSIONS = {"env0/env0": "1.33.0", "hashicorp/google": "7.0.0"}
 REGISTRIES = ("registry.terraform.io", "registry.opentofu.org")
+TUNING = {
+    "GOGC": "400",  # Saves a third of the time that the AWS provider takes to start.
+    # Or the providers write every step to Terraform, which reads it and drops it.
+    "TF_LOG_SDK": "off",
+    "TF_LOG_PROVIDER_AWS": "off",
+}
 
 
 class Terraform:
@@ -24,9 +31,19 @@ class Terraform:
 
     `scratch` takes the provider mirror and HOME. The stack goes in `folder`, by default a new
     one under `scratch`. `env` adds variables, and `self.env` may be changed between commands.
+    `tuned` saves time with TUNING and recorded_schema.py, which a benchmark must not.
     """
 
-    def __init__(self, scratch, program="terraform", providers="bindings", *, folder=None, env=()):
+    def __init__(
+        self,
+        scratch,
+        program="terraform",
+        providers="bindings",
+        *,
+        folder=None,
+        env=(),
+        tuned=True,
+    ):
         scratch = Path(scratch)
         self.program = tool(*PROGRAMS[program])
         # As deep as in a project, since a stack's local state lies outside the output folder.
@@ -41,8 +58,7 @@ class Terraform:
             TF_CLI_CONFIG_FILE=settings,
             TF_IN_AUTOMATION="1",
             TF_INPUT="0",
-            GOGC="400",  # Saves a third of the time that the AWS provider takes to start.
-            **dict(env),
+            **(TUNING if tuned else {}) | dict(env),
         )
         mirror = json.dumps(str(self._mirror))
         settings.write_text(
@@ -51,7 +67,9 @@ class Terraform:
         plugins = installed(Path(PROVIDERS[providers], "plugins", REGISTRIES[0]))
         for binary in plugins.glob("*/*/*/*/terraform-provider-*"):
             namespace, name, version, self._platform, _ = binary.relative_to(plugins).parts
-            self.add_provider(f"{namespace}/{name}", version, [binary])
+            is_recorded = tuned and name == "aws"
+            command = recorded_schema.provider_command(binary) if is_recorded else [binary]
+            self.add_provider(f"{namespace}/{name}", version, command)
 
     def add_provider(self, source, version, command):
         """Puts a launcher in the mirror. Terraform hashes it on every run, in place of 1 GB."""
@@ -66,9 +84,7 @@ class Terraform:
         """Swaps a provider for ours in stand_in_providers.py, which keeps its data at `path`."""
         for registry in REGISTRIES:
             shutil.rmtree(self._mirror / registry / source, ignore_errors=True)
-        script = Path(__file__).with_name("stand_in_providers.py")
-        # Under a test's own TMPDIR, the path of its socket would be too long.
-        command = ["env", "-u", "TMPDIR", sys.executable, "-P", script, source.split("/")[1], path]
+        command = launcher(stand_in_providers.add_service, source.split("/")[1], path)
         self.add_provider(source, STAND_IN_VERSIONS[source], command)
 
     def write(self, stack, name="cdk.tf.json"):

@@ -75,12 +75,12 @@ class Cloud:
     def __exit__(self, *_):
         self._running.close()
 
-    def terraform(self, stack, program="terraform", providers="bindings", *, folder=None):
+    def terraform(self, stack, program="terraform", providers="bindings", **options):
         """An initialised Terraform that applies `stack` here, as `self.creator`."""
         scratch = tempfile.mkdtemp(prefix="terraform-", dir=self.folder)
         # An HTTP 500 from moto would otherwise be retried for many minutes.
         env = {"AWS_ENDPOINT_URL": self.url, "AWS_MAX_ATTEMPTS": "2", **self.creator.env}
-        terraform = Terraform(scratch, program, providers, folder=folder, env=env)
+        terraform = Terraform(scratch, program, providers, env=env, **options)
         terraform.add_stand_in("env0/env0", self._env0_folder)
         return self.stage(terraform, stack)
 
