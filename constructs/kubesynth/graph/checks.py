@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kubesynth.core.trees import dig, dig_list, dig_text
-from kubesynth.graph.findings import NOT_INSPECTED, Finding
+from kubesynth.graph.findings import CHECK_LIVE, NOT_INSPECTED, Finding
 from kubesynth.graph.manifests import is_lost
 from kubesynth.graph.model import Dependency, Graph, is_entry
 from kubesynth.graph.objects import Ref, Resource
@@ -18,6 +18,7 @@ from kubesynth.wait_for.grammar import (
     TCP,
     TIMEOUT_ANNOTATION,
     MalformedTimeout,
+    is_tcp,
     parse_timeout,
     split_entries,
 )
@@ -51,7 +52,7 @@ def check(graph: Graph, *, is_live: bool = False) -> list[Finding]:
                 (ref, fault._replace(message=f"waits for {each.endpoint}, {fault.message}"))
                 for fault in endless
             ]
-    faults += [(ref, _Fault(code, message)) for ref, code, message in _malformed(graph)]
+    faults += _malformed(graph)
     found += [
         Finding(code, ref, message, graph.workloads[ref].resource.location, is_certain=is_certain)
         for ref, (code, message, is_certain) in faults
@@ -107,19 +108,19 @@ def _misspelt(key: str) -> str:
     return "" if key in known else "".join(get_close_matches(key, known, n=1, cutoff=0.85))
 
 
-def _malformed(graph: Graph) -> Iterator[tuple[Ref, str, str]]:
+def _malformed(graph: Graph) -> Iterator[tuple[Ref, _Fault]]:
     has_flux = any(each.group.endswith(".fluxcd.io") for each in graph.resources)
     for ref, error in graph.malformed.items():
         if has_flux and _lacks_only_variables(graph.workloads[ref].pod_annotations[ANNOTATION]):
-            message = f"{ANNOTATION} has a Flux variable that the input doesn't set; check the "
-            yield ref, NOT_INSPECTED, message + "cluster with --live"
+            message = f"{ANNOTATION} has a Flux variable that the input doesn't set; {CHECK_LIVE}"
+            yield ref, _Fault(NOT_INSPECTED, message)
         else:
-            yield ref, "malformed-annotation", str(error)
+            yield ref, _Fault("malformed-annotation", str(error))
     for ref in (ref for ref, dependencies in graph.dependencies.items() if dependencies):
         try:
             parse_timeout(graph.workloads[ref].pod_annotations.get(TIMEOUT_ANNOTATION))
         except MalformedTimeout as refusal:
-            yield ref, "malformed-annotation", str(refusal)
+            yield ref, _Fault("malformed-annotation", str(refusal))
 
 
 def _lacks_only_variables(annotation: object) -> bool:
@@ -149,7 +150,7 @@ def _known_service(
         marks = (key for each in servers for key in (*each.pod_annotations, *each.pod_labels))
         # A sidecar that a webhook adds may have it.
         yield _Fault("unknown-port", message, not any(_SIDECAR.search(str(key)) for key in marks))
-    elif is_live and service.resource.spec.get("selector") and not service.workloads:
+    elif is_live and service.selector and not service.workloads:
         yield _Fault("no-server", f"but {ref} selects no pod or workload; check its selector")
     elif dependency.entry.scheme == TCP and port != MYSQL_PORT and _is_mysqls(service, port):
         message = f"which can get its host blocked by MySQL; write mysql://{dependency.endpoint}"
@@ -158,10 +159,9 @@ def _known_service(
 
 def _missing_port_name(service: Service, port: int, graph: Graph) -> str:
     """Kubernetes gives a port no endpoint in a pod that lacks the name of its targetPort."""
-    ports = service.resource.mappings("spec", "ports")
-    tcp = (p for p in ports if p.get("port") == port and (p.get("protocol") or "TCP") == "TCP")
+    tcp = (each for each in service.ports if each.get("port") == port and is_tcp(each))
     name = dig_text(next(tcp, None), "targetPort")
-    if not _PORT_NAME.fullmatch(name) or service.resource.spec.get("clusterIP") == "None":
+    if not _PORT_NAME.fullmatch(name) or service.is_headless:
         return ""
     for workload in (graph.workloads[ref] for ref in service.workloads):
         spec = workload.pod_spec
@@ -172,9 +172,8 @@ def _missing_port_name(service: Service, port: int, graph: Graph) -> str:
             sidecars = [c for c in dig_list(each, "initContainers") if dig(c, "restartPolicy")]
             for container in (*dig_list(each, "containers"), *sidecars):
                 names = [dig_text(own, "name") for own in dig_list(container, "ports")]
-                if name in names or "$" in str(
-                    (dig(container, "ports") or "", dig_text(container))
-                ):
+                has_variable = "$" in f"{dig(container, 'ports')}{dig_text(container)}"
+                if name in names or has_variable:
                     return ""
     return name if service.workloads else ""
 
@@ -182,7 +181,7 @@ def _missing_port_name(service: Service, port: int, graph: Graph) -> str:
 def _is_mysqls(service: Service, port: int) -> bool:
     return any(
         each.get(key) in (MYSQL_PORT, "mysql", "mariadb")
-        for each in service.resource.mappings("spec", "ports")
+        for each in service.ports
         if each.get("port") == port
         for key in ("targetPort", "name", "appProtocol")
     )

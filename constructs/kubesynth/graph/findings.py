@@ -9,6 +9,7 @@ NOT_INSPECTED = "not-inspected"
 # Something to know that is no fault of the input. It never fails a run, and is not in the JSON.
 NOTE = "note"
 NOTHING = Ref("", "", "")
+CHECK_LIVE = "check the cluster with --live"
 
 # Each of these is a wait that is refused, never happens or never ends.
 _ERRORS = ("malformed-annotation", "misplaced-annotation", "doubled-key", "not-injected", "cycle")

@@ -144,11 +144,8 @@ def look_at_servers(cluster: Cluster, graph: Graph, subject: Subject | None) -> 
         if subject:
             is_chosen = name == subject.name or not subject.workloads.isdisjoint(service.workloads)
         else:
-            ports = service.resource.mappings("spec", "ports")
-            numbers = (
-                as_port(str(each.get(key))) for each in ports for key in ("port", "targetPort")
-            )
-            is_chosen = not DATA_PORTS.isdisjoint(numbers)
+            ports = (str(each.get(key)) for each in service.ports for key in ("port", "targetPort"))
+            is_chosen = not DATA_PORTS.isdisjoint(map(as_port, ports))
         if is_chosen and not service.external_name:
             by_servers[service.workloads or name].append(name)
     groups = list(by_servers.values())

@@ -1,7 +1,9 @@
 """Kubernetes objects as plain data, from a file or from the API."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -26,6 +28,15 @@ class Ref(NamedTuple):
 
     def as_json(self) -> Json:
         return {"kind": self.kind, "namespace": self.namespace, "name": self.name}
+
+    def matches(self, pattern: str) -> bool:
+        """Takes [KIND/][NAMESPACE/]NAME with * and ?, or the printed `Deployment shop/web`."""
+        parts = re.split(r"[/\s]+", pattern.strip().lower())
+        short = API_KINDS[self.kind].short_name if self.kind in API_KINDS else ""
+        kinds = {self.kind.lower(), f"{self.kind.lower()}s", short or self.kind}
+        spellings = [[self.name], [self.namespace, self.name]]
+        spellings += [[kind, *rest] for kind in kinds for rest in spellings]
+        return any(len(s) == len(parts) and all(map(fnmatchcase, s, parts)) for s in spellings)
 
 
 @dataclass(frozen=True)

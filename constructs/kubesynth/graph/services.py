@@ -10,9 +10,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kubesynth.core.trees import dig_list, dig_text
-from kubesynth.graph.objects import Ref, Resource
+from kubesynth.graph.objects import Json, Ref, Resource
 from kubesynth.graph.repository.cloudnative_pg import CLUSTER_LABEL, POOLER_LABEL, poolers
 from kubesynth.graph.workloads import Workload
+from kubesynth.wait_for.grammar import is_tcp
 
 DEFAULT_CLUSTER_DOMAIN = "cluster.local"
 # `example.com` has the shape of `service.namespace`. These endings mean a domain, unless the
@@ -50,18 +51,27 @@ class Service:
         return str(spec.get("externalName", "")) if spec.get("type") == "ExternalName" else ""
 
     @property
+    def is_headless(self) -> bool:
+        return self.resource.spec.get("clusterIP") == "None"
+
+    @property
+    def ports(self) -> list[Json]:
+        return self.resource.mappings("spec", "ports")
+
+    @property
     def tcp_ports(self) -> list[str]:
-        ports = self.resource.mappings("spec", "ports")
-        return [str(port.get("port")) for port in ports if (port.get("protocol") or "TCP") == "TCP"]
+        return [str(port.get("port")) for port in self.ports if is_tcp(port)]
 
     def accepts(self, port: int) -> bool:
         # With no virtual IP in between, a client reaches any port of the pod or host.
-        direct = self.external_name or self.resource.spec.get("clusterIP") == "None"
-        return bool(direct) or str(port) in self.tcp_ports
+        return bool(self.external_name) or self.is_headless or str(port) in self.tcp_ports
 
     @property
     def selector(self) -> Mapping[str, object]:
         return self.resource.mapping("spec", "selector")
+
+    def selects(self, pod: Resource) -> bool:
+        return self.selector.items() <= pod.labels.items()
 
     @property
     def published_as(self) -> set[str]:

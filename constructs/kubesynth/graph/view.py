@@ -10,6 +10,7 @@ from kubesynth.graph.model import Dependency, Graph, Link
 from kubesynth.graph.objects import Ref
 from kubesynth.graph.ordering import reachable
 from kubesynth.graph.services import suggest
+from kubesynth.wait_for.grammar import may_hold_login
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def select(graph: Graph, namespaces: Collection[str] = (), subject: Subject | No
 
 
 def find_subject(graph: Graph, text: str, namespace: str) -> Subject:
-    """Takes a host or an entry, `namespace/name`, or `kind/name` as kubectl has it."""
+    """Takes a host or an entry, `namespace/name`, or a workload as `maintenance` does."""
     host = re.sub(r"^\w+://|^(svc|services?)/", "", text.strip().lower())
     host = re.sub(r":\d+(/.*)?$", "", host).strip("[]")
     scope, _, name = host.rpartition("/")
@@ -73,7 +74,7 @@ def find_subject(graph: Graph, text: str, namespace: str) -> Subject:
         ref
         for ref in graph.workloads
         if host in (ref.name, f"{ref.name}.{ref.namespace}", f"{ref.namespace}/{ref.name}")
-        or (scope, name) == (ref.kind.lower(), ref.name)
+        or ref.matches(host)
     ]
     workloads = [ref for ref in workloads if ref.namespace == namespace] or workloads
     if len(workloads) == 1:
@@ -82,5 +83,7 @@ def find_subject(graph: Graph, text: str, namespace: str) -> Subject:
         return Subject(str(ref), frozenset([ref, *(poolers if ref.kind == "Cluster" else ())]))
     if exact in graph.resolver.databases and not workloads:
         return Subject(exact, frozenset(graph.resolver.servers(exact)))
+    if may_hold_login(text):
+        raise InputError("--dependents-of: the value may hold a login; give only the host")
     fix = suggest(exact, targets) or "write it as in mysql.dbaas or dbaas/mysql"
     raise InputError(f"--dependents-of: {text!r} is not one Service, host or workload here; {fix}")

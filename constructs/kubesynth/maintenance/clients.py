@@ -12,6 +12,7 @@ from kubesynth.graph.cluster import Cluster
 from kubesynth.graph.model import Graph
 from kubesynth.graph.objects import Json, Ref
 from kubesynth.graph.workloads import Workload
+from kubesynth.maintenance.controllers import Rival
 from kubesynth.maintenance.pauses import to_pause
 from kubesynth.maintenance.record import HOLDABLE_KINDS, size
 from kubesynth.maintenance.view import View
@@ -107,14 +108,15 @@ def running_clients(
     ]
 
 
-def why_unsafe(clients: Iterable[Client]) -> dict[Ref, str]:
+def why_unsafe(clients: Iterable[Client], rivals: Mapping[Rival, list[Ref]]) -> dict[Ref, str]:
     def why(client: Client) -> str:
         ref = client.ref
         if client.connected and ref.kind in HOLDABLE_KINDS:
             return f"still connected; shutdown stops it with --include {ref.namespace}/{ref.name}"
         return "still connected" if client.connected else "still running"
 
-    return {client.ref: why(client) for client in clients}
+    reasons = {ref: "may be started again" for refs in rivals.values() for ref in refs}
+    return reasons | {client.ref: why(client) for client in clients}
 
 
 def require_quiet(reasons: Mapping[Ref, str], is_accepted: Callable[[Ref], bool]) -> None:

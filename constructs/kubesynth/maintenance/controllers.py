@@ -123,13 +123,11 @@ class Controllers:
 
     def _argo(self, resource: Resource) -> list[Ref]:
         listing = self._synced_by.get(resource.ref, [])
-        tracked, _, tracks = resource.annotations.get(
-            "argocd.argoproj.io/tracking-id", ""
-        ).partition(":")
+        tracking_id = resource.annotations.get("argocd.argoproj.io/tracking-id", "")
+        tracked, _, tracks = tracking_id.partition(":")
         # An operator may copy the annotation to what it makes. Argo CD ignores such a copy.
-        if tracks and not (
-            f"/{resource.kind}:" in tracks and tracks.endswith(f"/{resource.ref.name}")
-        ):
+        is_own = f"/{resource.kind}:" in tracks and tracks.endswith(f"/{resource.ref.name}")
+        if tracks and not is_own:
             return []
         name = tracked or resource.labels.get("argocd.argoproj.io/instance")
         entries = resource.mappings("metadata", "managedFields")

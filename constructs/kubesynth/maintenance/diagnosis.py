@@ -49,15 +49,13 @@ class Diagnosis:
         return f"{name} has no endpoints that are ready ({why}); what waits for it can't start"
 
     def _why_unserved(self, service: Service) -> str | None:
-        ref, selector = service.resource.ref, service.resource.mapping("spec", "selector")
-        if not selector:
+        ref = service.resource.ref
+        if not service.selector:
             return "none is listed" if self._lacks_listed_endpoints(ref) else None
         pods = self._pods_in(ref.namespace)
         if pods is None:
             return None
-        troubles = {
-            pod.ref.name: pod_trouble(pod) for pod in pods if selector.items() <= pod.labels.items()
-        }
+        troubles = {pod.ref.name: pod_trouble(pod) for pod in pods if service.selects(pod)}
         if not all(troubles.values()):
             return None
         return next((f"pod {n} {t}" for n, t in troubles.items()), "no pod matches its selector")

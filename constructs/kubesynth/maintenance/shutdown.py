@@ -51,8 +51,7 @@ def shut_down(
             plan = _confirm(session, plan, choices, excluded)
         say(*session.view.coverage_lines(), *may_start_again(plan.rivals), *map(str, plan.clients))
         if strict:
-            reasons = {ref: "may be started again" for refs in plan.rivals.values() for ref in refs}
-            require_quiet(reasons | why_unsafe(plan.clients), is_accepted)
+            require_quiet(why_unsafe(plan.clients, plan.rivals), is_accepted)
 
 
 def included(graph: Graph, patterns: Sequence[str], services: Sequence[str]) -> frozenset[Ref]:
@@ -119,9 +118,8 @@ def _confirm(
     session.read_again()
     view = session.view
     now = plan_shutdown(view, session.services, choices, excluded)
-    session.report |= {
-        key: now.as_json()[key] for key in ("rivals", "stillRunning")
-    } | view.coverage
+    report = now.as_json()
+    session.report |= {key: report[key] for key in ("rivals", "stillRunning")} | view.coverage
     uncopied = {
         ref: "its Lease was deleted during the shutdown"
         for ref in (*now.pauses, *now.steps)
@@ -149,12 +147,5 @@ def _describe_rival(rival: Rival, refs: list[Ref]) -> str:
     text = f"{rival.name}: {rival.product} may start {workloads} again; {rival.advice}"
     if not rival.pause_command:
         return text
-    return "\n".join(
-        [
-            text,
-            "  To pause it:",
-            f"    {rival.pause_command}",
-            "  To resume it after startup:",
-            f"    {rival.resume_command}",
-        ]
-    )
+    text += f"\n  To pause it:\n    {rival.pause_command}"
+    return f"{text}\n  To resume it after startup:\n    {rival.resume_command}"

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from kubesynth.graph.checks import describe_cycle
-from kubesynth.graph.clients.scan import Scan
+from kubesynth.graph.clients.scan import scan_of
 from kubesynth.graph.findings import some_of
 from kubesynth.graph.model import Graph
 from kubesynth.graph.objects import Json, Ref, Resource
@@ -188,7 +188,7 @@ def _blind_spots(view: View, named: Collection[Ref]) -> Iterator[str]:
     for ref, error in view.graph.malformed.items():
         if ref not in named:
             yield f"{ref}: keeps running, and may be a dependent: {error}"
-    if secretive := [ref for ref in Scan(view.graph).using_secrets if ref not in named]:
+    if secretive := [ref for ref in scan_of(view.graph).using_secrets if ref not in named]:
         yield (
             "Secrets are never read, so a client whose address is only in one is named only if it "
             f"is seen connected; they hold settings of {some_of([str(ref) for ref in secretive])}"

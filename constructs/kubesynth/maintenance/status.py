@@ -84,8 +84,7 @@ def show_status(target: Target, *, as_json: bool, strict: bool, accept: Sequence
     if doubt:
         raise OperationError(f"More may be held: {doubt}")
     if strict or (target.hosts and any(hold.is_held for hold in holds)):
-        reasons = {ref: "may be started again" for refs in rivals.values() for ref in refs}
-        reasons |= why_unsafe(clients)
+        reasons = why_unsafe(clients, rivals)
         for hold in holds:
             if hold.is_broken or (target.hosts and hold.state == "starting"):
                 reasons[hold.ref] = hold.detail

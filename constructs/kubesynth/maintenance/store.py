@@ -119,9 +119,8 @@ class Store:
     def _write_once(self, cluster: Cluster, resource: Resource, change: Change) -> Resource:
         ref, seen = resource.ref, self.recover(resource)
         patch = change(seen)
-        text = dig_mapping(patch, "metadata", "annotations").get(
-            RECORD, seen.annotations.get(RECORD)
-        )
+        annotations = dig_mapping(patch, "metadata", "annotations")
+        text = annotations.get(RECORD, seen.annotations.get(RECORD))
         is_held = bool(_summary(text).held_for)
         if patch is not None:
             earlier = self._copy(ref)
@@ -132,7 +131,7 @@ class Store:
             is_marked = all(resource.annotations.get(key) == each for key, each in marks.items())
             # After a new copy, even a patch that changes nothing shows that the reading was fresh.
             if (copies and self._set_copy(cluster, ref, text)) or patch or not is_marked:
-                marks = dig_mapping(patch, "metadata", "annotations") | marks
+                marks = annotations | marks
                 try:
                     resource = cluster.patch(resource, patch | {"metadata": {"annotations": marks}})
                 except Refused as error:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from kubesynth.errors import InputError
 from kubesynth.graph.api_kinds import API_KINDS
@@ -97,29 +96,18 @@ def parts_held(graph: Graph, services: Collection[str], held_for: Iterable[str])
 def accepting(view: View, patterns: Sequence[str]) -> Callable[[Ref], bool]:
     named = [pattern for pattern in patterns if not _NO_POD.fullmatch(pattern.strip())]
     select(view.graph, named, "--accept", view.custom.waits)
-    return lambda ref: any(_matches(ref, pattern) for pattern in patterns)
+    return lambda ref: any(ref.matches(pattern) for pattern in patterns)
 
 
 def select(
     graph: Graph, patterns: Iterable[str], flag: str, others: Collection[Ref] = ()
 ) -> frozenset[Ref]:
-    """Each pattern is [KIND/][NAMESPACE/]NAME, and may hold * and ?."""
     selected: set[Ref] = set()
     for pattern in patterns:
-        matches = [ref for ref in (*graph.workloads, *others) if _matches(ref, pattern)]
+        matches = [ref for ref in (*graph.workloads, *others) if ref.matches(pattern)]
         if not matches:
             names = [f"{ref.namespace}/{ref.name}" for ref in graph.workloads]
             fix = suggest(pattern, names) or "write it as in web, shop/web or deployment/shop/web"
             raise InputError(f"{flag}: {pattern!r} matches no workload; {fix}")
         selected.update(matches)
     return frozenset(selected)
-
-
-def _matches(ref: Ref, pattern: str) -> bool:
-    # The form that plans print, `Deployment shop/web`, is taken too.
-    parts = re.split(r"[/\s]+", pattern.strip().lower())
-    short = API_KINDS[ref.kind].short_name if ref.kind in API_KINDS else ""
-    kinds = {ref.kind.lower(), f"{ref.kind.lower()}s", short or ref.kind}
-    spellings = [[ref.name], [ref.namespace, ref.name]]
-    spellings += [[kind, *rest] for kind in kinds for rest in spellings]
-    return any(len(each) == len(parts) and all(map(fnmatchcase, each, parts)) for each in spellings)

@@ -127,6 +127,10 @@ def may_hold_login(text: str) -> bool:
     return bool(re.search(LOGIN, text))
 
 
+def is_tcp(service_port: dict[str, Any]) -> bool:
+    return (service_port.get("protocol") or "TCP") == "TCP"
+
+
 def split_entries(text: str) -> list[str]:
     return re.findall(f"[^{SEPARATORS}]+", text)
 
@@ -235,7 +239,7 @@ def _service_address(construct: Any, port: int | None) -> str:
     except RuntimeError:  # cdk8s-plus refuses to write a Service that has no port.
         raise ValueError(f"the Service {path} is not complete; give it its ports first") from None
     ports = dig_list(manifest, "spec", "ports")
-    tcp = [each["port"] for each in ports if (each.get("protocol") or "TCP") == "TCP"]
+    tcp = [each["port"] for each in ports if is_tcp(each)]
     is_direct = (
         dig(manifest, "spec", "externalName") or dig(manifest, "spec", "clusterIP") == "None"
     )

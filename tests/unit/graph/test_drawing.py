@@ -70,6 +70,17 @@ def test_a_mistyped_filter_does_not_pass_for_an_empty_graph(question, fix):
         report_of(*SHOP, **question)
 
 
+@pytest.mark.parametrize("name", ["deploy/web", "deployment/shop/web", "Deployment shop/web"])
+def test_a_workload_is_named_as_for_maintenance(name):
+    assert report_of(*SHOP, dependents_of=name).as_tree().endswith("for Deployment shop/web.")
+
+
+def test_a_login_in_a_filter_is_not_repeated():
+    with pytest.raises(InputError, match="give only the host") as caught:
+        report_of(*SHOP, dependents_of="postgres://me:hunter2@pg.data:80")
+    assert "hunter2" not in str(caught.value)
+
+
 def test_a_filter_keeps_the_findings_of_its_part():
     cycle = [*served("a", "b.blog:80", "data"), *served("b", "a.data:80", "blog")]
     assert codes(report_of(*SHOP, *cycle, only_namespaces=["data"])) == ["cycle"]

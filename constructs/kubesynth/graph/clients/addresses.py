@@ -104,9 +104,8 @@ class Address(NamedTuple):
         is_host = self.scheme or self.port or setting_names.ends_with_host(self.key or name)
         is_web = self.scheme.startswith(("http", "ws", "file", "unix", "sqlite"))
         names = f"{name} {self.key} {self.host.partition('.')[0]}"
-        return bool(self.is_certain and is_host and not is_web) and setting_names.names_data_server(
-            names
-        )
+        is_server = bool(self.is_certain and is_host and not is_web)
+        return is_server and setting_names.names_data_server(names)
 
 
 @lru_cache(maxsize=4096)

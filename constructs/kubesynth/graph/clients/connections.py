@@ -18,6 +18,7 @@ from kubesynth.graph.objects import Json, Ref, Resource
 from kubesynth.graph.repository.cloudnative_pg import POOLER_LABEL
 from kubesynth.graph.services import Service
 from kubesynth.graph.workloads import Workload, pod_owner
+from kubesynth.wait_for.grammar import is_tcp
 
 # The kinds of a client that is no pod.
 NODE, ADDRESS = "Node", "Address"
@@ -140,31 +141,37 @@ class _Looker:
         return {each.client for _, each in found}
 
     def _servers(self, names: Collection[str]) -> list[_Server]:
-        behind = {name: self._behind(self._graph.resolver.services[name]) for name in names}
+        services = self._graph.resolver.services
+        behind = {name: self._behind(services[name]) for name in names}
 
         def breadth(name: str) -> tuple[object, ...]:
-            address = self._graph.resolver.services[name].resource.spec.get("clusterIP")
-            return address == "None", len(behind[name]), "-rw." not in name, len(name), name
+            return (
+                services[name].is_headless,
+                len(behind[name]),
+                "-rw." not in name,
+                len(name),
+                name,
+            )
 
         # The table doesn't say by which Service a client came, so the narrowest is named.
         servers: dict[Ref, _Server] = {}
         for name in sorted(names, key=breadth):
-            for pod, ports in behind[name]:
-                for target, port in _target_ports(pod, ports):
+            for pod in behind[name]:
+                for target, port in _target_ports(pod, services[name].ports):
                     servers.setdefault(pod.ref, _Server(pod)).ports.setdefault(target, (name, port))
             if not behind[name]:
                 self.sight.gaps.append(f"no running pod of {name} was found to ask")
         return list(servers.values())
 
-    def _behind(self, service: Service) -> list[tuple[Resource, list[Json]]]:
-        """Each running pod, with the ports that lead to it."""
-        ref, ports = service.resource.ref, service.resource.mappings("spec", "ports")
+    def _behind(self, service: Service) -> list[Resource]:
+        """Its running pods."""
+        ref = service.resource.ref
         if ref.namespace not in self._pods:
             listing = self._cluster.list_all("Pod", ref.namespace, whole_pods=True)
             self._pods[ref.namespace] = listing.resources
         pods = [pod for pod in self._pods[ref.namespace] if pod.status.get("phase") == "Running"]
         if service.selector:
-            return [(pod, ports) for pod in pods if service.selector.items() <= pod.labels.items()]
+            return list(filter(service.selects, pods))
         # Patroni, for one, lists the endpoints of its Service itself.
         try:
             endpoints = self._cluster.endpoints(ref)
@@ -172,7 +179,7 @@ class _Looker:
             self.sight.gaps.append(str(error))
             return []
         listed = {address for each in endpoints for address in dig_list(each, "addresses")}
-        return [(pod, ports) for pod in pods if pod.status.get("podIP") in listed]
+        return [pod for pod in pods if pod.status.get("podIP") in listed]
 
     def _sample(self, server: _Server) -> str:
         """Returns why it could not. All containers of a pod see the same table."""
@@ -245,8 +252,8 @@ class _Looker:
 def _target_ports(pod: Resource, ports: list[Json]) -> Iterator[tuple[int, int]]:
     """The pod's own number for each port of a Service. What scrapes metrics is no client."""
     for each in ports or [{"port": 0}]:
-        port, is_tcp = each.get("port", 0), (each.get("protocol") or "TCP") == "TCP"
-        if is_tcp and not _METRICS.search(dig_text(each, "name")):
+        port = each.get("port", 0)
+        if is_tcp(each) and not _METRICS.search(dig_text(each, "name")):
             yield _port_number(pod, each.get("targetPort") or port), port
 
 

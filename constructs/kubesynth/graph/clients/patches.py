@@ -105,7 +105,7 @@ def as_json_fields(advice: Advice, context: str | None) -> Json:
 def _evidence(waits: list[Candidate]) -> Iterator[str]:
     for wait in waits:
         service = wait.uses[0].service
-        is_empty = service and service.resource.spec.get("selector") and not service.workloads
+        is_empty = service and service.selector and not service.workloads
         caution = " (no known workload is behind it)" if is_empty else ""
         yield from (f"{wait.entry}{caution}: {place}" for place in wait.places)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
-from kubesynth.core.trees import dig_mapping
 from kubesynth.graph.clients import setting_names
 from kubesynth.graph.clients.addresses import (
     DATA_PORTS,
@@ -94,7 +94,7 @@ class Scan:
         cluster, _, role = secret.rpartition("-")
         route = self._graph.resolver.follow(f"{cluster}-rw", ref.namespace)
         service = self._graph.resolver.service(route[0])
-        selector = dig_mapping(service.resource.spec, "selector") if service else {}
+        selector = service.selector if service else {}
         if role not in _CLUSTER_SECRETS or selector.get(cloudnative_pg.CLUSTER_LABEL) != cluster:
             return None
         address = Address(f"{cluster}-rw", cloudnative_pg.PORT, "postgres")
@@ -102,12 +102,18 @@ class Scan:
         return Use(route, service, address, place, Strength.OWN)
 
 
+@lru_cache(maxsize=1)
+def scan_of(graph: Graph) -> Scan:
+    """A shutdown asks several times about each reading, and for each service."""
+    return Scan(graph)
+
+
 def suspected_clients(graph: Graph, targets: Collection[str]) -> dict[Ref, list[str]]:
     """The workloads whose settings lead to one of `targets` or to its pods, with the evidence."""
     servers = {ref for name in targets for ref in graph.resolver.servers(name)}
     covered = {each for name in targets for each in graph.resolver.covered(name)}
     found = {}
-    for ref, uses in Scan(graph).uses.items():
+    for ref, uses in scan_of(graph).uses.items():
         evidence = [
             f"{use.place} names {one_line(use.route[0].name)}"
             for use in uses

@@ -69,8 +69,7 @@ class Settings:
         neighbours = {setting_names.plain(name): text for name, text in values.items()}
         for name, (place, strength) in places.items():
             yield Setting(place, name, values[name], strength, neighbours)
-        words = [str(word) for key in ("command", "args") for word in dig_list(container, key)]
-        command = self._expanded(" ".join(words), values)
+        command = self._expanded(" ".join(command_words(container)), values)
         yield Setting(f"the command of {owner}", "", command, Strength.OWN, neighbours, True)
         for config_map, key, text in self._files(container):
             place = f"{key} of ConfigMap {config_map}, mounted by {owner}"
@@ -115,11 +114,8 @@ class Settings:
     def _data(self, reference: Any) -> Json:
         name = dig_text(reference, "name")
         data = self.config_maps.get((self.workload.ref.namespace, name))
-        if (
-            data is None
-            and name not in ("", _IN_EVERY_NAMESPACE)
-            and not dig(reference, "optional")
-        ):
+        is_needed = name not in ("", _IN_EVERY_NAMESPACE) and not dig(reference, "optional")
+        if data is None and is_needed:
             self.missing_config_maps.add(name)
         return data or {}
 
@@ -137,6 +133,10 @@ class Settings:
             return text
         text = _OWN_NAMESPACE.sub(lambda _: self.workload.ref.namespace, text)
         return _VARIABLE.sub(value, text)
+
+
+def command_words(container: Any) -> list[str]:
+    return [str(word) for key in ("command", "args") for word in dig_list(container, key)]
 
 
 def uses_config_maps(workload: Workload) -> bool:
@@ -165,8 +165,7 @@ def _chart_values(spec: Any) -> Iterator[Setting]:
         neighbours = {setting_names.plain(key): text for key, text in texts.items()}
         for key, text in texts.items():
             yield Setting(dotted((*place, key)), key, text, Strength.OWN, neighbours)
-        words = [str(word) for key in ("command", "args") for word in dig_list(value, key)]
-        command = " ".join(words)
+        command = " ".join(command_words(value))
         yield Setting(f"the command in {dotted(place)}", "", command, Strength.OWN, {}, True)
     for source in [dig(spec, "source"), *dig_list(spec, "sources")]:
         text = dig_text(source, "helm", "values")

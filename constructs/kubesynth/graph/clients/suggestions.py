@@ -9,7 +9,7 @@ from itertools import groupby
 from kubesynth.core.trees import dig_list, dig_text
 from kubesynth.graph.clients.addresses import DATA_PORTS, DEFAULT_PORTS, as_port
 from kubesynth.graph.clients.scan import Scan, Use
-from kubesynth.graph.clients.settings import Strength
+from kubesynth.graph.clients.settings import Strength, command_words
 from kubesynth.graph.findings import NOT_INSPECTED, Finding, note, some_of
 from kubesynth.graph.model import Graph, Link, is_entry
 from kubesynth.graph.objects import Ref, StandIn
@@ -106,9 +106,8 @@ def _with_probe(address: str, uses: list[Use]) -> str:
         schemes = {"mysql"}  # MySQL blocks a host that keeps connecting and saying nothing.
     probes = {_PROBES.get(scheme.partition("+")[0]) for scheme in schemes}
     is_plain = not any(word in scheme for scheme in schemes for word in ("ssl", "tls", "sentinel"))
-    return (
-        f"{probes.pop()}://{address}" if len(probes) == 1 and all(probes) and is_plain else address
-    )
+    is_agreed = len(probes) == 1 and all(probes)
+    return f"{probes.pop()}://{address}" if is_agreed and is_plain else address
 
 
 @dataclass(frozen=True)
@@ -191,14 +190,13 @@ def _objection(graph: Graph, candidate: Candidate) -> str:
 def _is_controller(workload: Workload) -> bool:
     """These retry by themselves, and one that waits may hold back what would end its wait."""
     spec, labels = workload.pod_spec, workload.resource.labels | workload.pod_labels
-    containers = dig_list(spec, "containers")
-    words = (w for each in containers for key in ("command", "args") for w in dig_list(each, key))
+    words = (word for each in dig_list(spec, "containers") for word in command_words(each))
     return (
         workload.ref.namespace in _CONTROLLER_NAMESPACES
         or dig_text(labels, "app.kubernetes.io/part-of") in _CONTROLLERS
         or "control-plane" in labels
         or dig_text(spec, "priorityClassName").startswith("system-")
-        or any(_LEADER_ELECTION.fullmatch(str(word)) for word in words)
+        or any(map(_LEADER_ELECTION.fullmatch, words))
     )
 
 

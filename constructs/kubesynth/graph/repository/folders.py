@@ -12,7 +12,7 @@ from pathlib import Path
 from kubesynth.core.text_files import read_text
 from kubesynth.errors import InputError, Problem
 from kubesynth.graph.checks import check
-from kubesynth.graph.findings import Finding, about_file
+from kubesynth.graph.findings import CHECK_LIVE, Finding, about_file
 from kubesynth.graph.manifests import Manifests
 from kubesynth.graph.model import Graph
 from kubesynth.graph.repository.kustomize import (
@@ -205,7 +205,7 @@ class Repository:
             built = self._read_unrendered(kustomization)
             if any(map(_has_wait, [file, *kustomization.other_files])):
                 message = "this component patches a wait, and no kustomization here uses it"
-                built.findings.append(about_file(file, f"{message}; check the cluster with --live"))
+                built.findings.append(about_file(file, f"{message}; {CHECK_LIVE}"))
             return built
         try:
             text = render(kustomization, self.kustomizations, self._remote_bases)

@@ -11,7 +11,7 @@ from typing import Any
 from kubesynth.core.reading.documents import read_documents
 from kubesynth.core.trees import descend, dig, dig_list, dig_mapping, dig_text, map_strings
 from kubesynth.errors import InputError
-from kubesynth.graph.findings import NOT_INSPECTED, Finding
+from kubesynth.graph.findings import CHECK_LIVE, NOT_INSPECTED, Finding
 from kubesynth.graph.manifests import NOT_FOR_PODS, Manifests
 from kubesynth.graph.objects import COMPUTED, Json, Ref, Resource, dotted, is_computed
 from kubesynth.graph.workloads import pod_template_path
@@ -123,9 +123,9 @@ def resource_set_objects(resource_set: Resource) -> Manifests:
         made |= {json.dumps(each): each for each in objects if each is not None}
     rest = {key: each for key, each in resource_set.spec.items() if key not in _READ}
     found = Manifests([replace(resource_set, data=resource_set.data | {"spec": rest})])
-    ref, fix = resource_set.ref, "check the cluster with --live"
+    ref = resource_set.ref
     for data in made.values():
-        found.add(read_generated(data, ref, resource_set.location, ref.namespace, fix))
+        found.add(read_generated(data, ref, resource_set.location, ref.namespace, CHECK_LIVE))
     return found
 
 

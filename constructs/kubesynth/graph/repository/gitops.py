@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from kubesynth.core.trees import dig, dig_list, dig_mapping, dig_text
-from kubesynth.graph.findings import NOT_INSPECTED, Finding
+from kubesynth.core.trees import dig, dig_list, dig_mapping, dig_text, map_strings
+from kubesynth.graph.findings import CHECK_LIVE, NOT_INSPECTED, Finding
 from kubesynth.graph.manifests import Manifests, mentions_annotation
 from kubesynth.graph.objects import Json, Resource, config_map_data
 from kubesynth.graph.repository.folders import Repository
@@ -40,23 +40,19 @@ class _Delivery:
 
     def apply(self, resource: Resource) -> Resource:
         if self.variables is not None:
-            resource = replace(resource, data=self._substituted(resource.data))
+            resource = replace(resource, data=map_strings(resource.data, self._substituted))
         if resource.made_by:  # Only its maker passes through the delivery.
             return resource
         if self.default_namespace:
             resource = replace(resource, default_namespace=self.default_namespace)
         return resource.in_namespace(self.namespace)
 
-    def _substituted(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self._substituted(each) for key, each in value.items()}
-        if isinstance(value, list):
-            return [self._substituted(each) for each in value]
-        return _VARIABLE.sub(self._value, value) if isinstance(value, str) else value
+    def _substituted(self, text: str) -> str:
+        def value(match: re.Match[str]) -> str:
+            default = None if self.has_hidden_variables else match[2]
+            return dig_text(self.variables, match[1]) or default or match[0]
 
-    def _value(self, match: re.Match[str]) -> str:
-        default = None if self.has_hidden_variables else match[2]
-        return dig_text(self.variables, match[1]) or default or match[0]
+        return _VARIABLE.sub(value, text)
 
 
 def as_deployed(repository: Repository) -> Manifests:
@@ -205,6 +201,6 @@ def _gaps(
         what = delivery.path or "a whole repository"
         messages.append(f"deploys {what}, which is not among the folders read; add it as a PATH")
     if mentions_annotation(delivery.patches):
-        messages.append("patches a wait into what it deploys; check the cluster with --live")
+        messages.append(f"patches a wait into what it deploys; {CHECK_LIVE}")
     for message in messages:
         yield Finding(NOT_INSPECTED, resource.ref, message, resource.location)

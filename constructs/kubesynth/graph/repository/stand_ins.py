@@ -9,7 +9,7 @@ from kubesynth.core.reading.documents import read_documents
 from kubesynth.core.text_files import read_text
 from kubesynth.core.trees import descend, dig, dig_list, dig_mapping, dig_text
 from kubesynth.errors import InputError, OptionPath
-from kubesynth.graph.findings import NOT_INSPECTED, Finding, note, some_of
+from kubesynth.graph.findings import CHECK_LIVE, NOT_INSPECTED, Finding, note, some_of
 from kubesynth.graph.manifests import (
     NOT_FOR_PODS,
     UNREADABLE,
@@ -28,7 +28,6 @@ _RULE_GROUPS = ("kyverno.io", "admissionregistration.k8s.io", "apiextensions.k8s
 # What these hide is reported where they are followed.
 _FOLLOWED_KINDS = ("Kustomization", "Application", "ApplicationSet")
 _VALUES = ("spec", "values")
-_CHECK_LIVE = "check the cluster with --live"
 
 
 def with_stand_ins(resources: Sequence[Resource]) -> Manifests:
@@ -70,7 +69,7 @@ def _unread_waits(resource: Resource, read_as: Resource, is_common: bool) -> Ite
     read = [] if path is None else [_wait_of(read_as, *path)]
     if any(wait is UNREADABLE or is_lost(wait, read) for wait in waits):
         ref = Ref(resource.namespace, dig_text(resource.data, "metadata", "name"), resource.kind)
-        message = f"has a wait, but the pods that get it are unknown; {_CHECK_LIVE}"
+        message = f"has a wait, but the pods that get it are unknown; {CHECK_LIVE}"
         yield Finding(NOT_INSPECTED, ref, message, resource.location)
 
 
@@ -125,7 +124,7 @@ class _Releases:
             values, namespace = _argo_values(resource), dig_text(spec, "destination", "namespace")
         else:
             if resource.is_a("ApplicationSet"):
-                message = f"the Applications that it generates are not known; {_CHECK_LIVE}"
+                message = f"the Applications that it generates are not known; {CHECK_LIVE}"
                 findings.append(Finding(NOT_INSPECTED, resource.ref, message, resource.location))
             return []
         ref = resource.in_namespace(namespace).ref
@@ -138,7 +137,7 @@ class _Releases:
         return [*workloads, *app_template.services(resource, ref, version)]
 
     def _flux_values(self, release: Resource) -> _Values:
-        spec, values = dig(release.data, "spec"), _Values()
+        spec, values, settings = dig(release.data, "spec"), _Values(), []
         for source in dig_list(spec, "valuesFrom"):
             kind, name = dig_text(source, "kind"), dig_text(source, "name")
             config_map = self._config_maps.get((release.namespace, name))
@@ -149,18 +148,21 @@ class _Releases:
                 continue  # One value for another place, such as a password.
             if not isinstance(text, str):
                 why = "Secrets are never read" if kind == "Secret" else "the input lacks them"
-                values.gaps.append(f"takes values from {kind} {name}, and {why}; {_CHECK_LIVE}")
+                values.gaps.append(f"takes values from {kind} {name}, and {why}; {CHECK_LIVE}")
             elif target:
-                values.read_setting(target, text)
+                settings.append((target, text))
             else:
                 values.read_yaml(text, f"ConfigMap {name}")
         values.read(dig(spec, "values"))
+        # These win over the inline values. Flux takes a quoted one as text, without its quotes.
+        for target, text in settings:
+            values.read_setting(target, re.sub(r"""^(["'])(.*)\1$""", r"\2", text))
         values.read(dig(spec, "postRenderers"), ("postRenderers",))
         chart = dig(spec, "chart", "spec")
         if dig(chart, "sourceRef", "kind") in ("GitRepository", "Bucket") and not values.waits:
             # Unlike a published chart, one's own may have a wait in its templates.
             values.gaps.append(
-                f"its chart {dig_text(chart, 'chart')} is not rendered; {_CHECK_LIVE}"
+                f"its chart {dig_text(chart, 'chart')} is not rendered; {CHECK_LIVE}"
             )
         return values
 
@@ -175,7 +177,7 @@ def _workloads(
     others = [(place, wait) for place, wait in waits if place not in (default, *places.values())]
     is_whole = len(controllers) <= 1
     for place, _ in [] if is_whole else others:
-        values.gaps.append(f"the pods that get the wait in {place} are unknown; {_CHECK_LIVE}")
+        values.gaps.append(f"the pods that get the wait in {place} are unknown; {CHECK_LIVE}")
     for name in controllers or [""]:
         own = [wait for place, wait in waits if place == places.get(name)]
         own = own or [wait for place, wait in waits if place == default]
@@ -215,7 +217,7 @@ def _argo_values(application: Resource) -> _Values:
                 values.read_yaml(read_text(file), str(file))
             else:
                 shown = name.rpartition("/")[2].partition("?")[0] if "://" in name else name
-                values.gaps.append(f"takes values from {shown}, which is not here; {_CHECK_LIVE}")
+                values.gaps.append(f"takes values from {shown}, which is not here; {CHECK_LIVE}")
         if dig(helm, "valuesObject"):
             values.read(dig(helm, "valuesObject"))
         else:
@@ -234,7 +236,7 @@ def _usable_waits(
     usable, strays = [], [("metadata.annotations", release.annotations.get(ANNOTATION))]
     for place, wait in ((place, wait) for place, waits in values.waits.items() for wait in waits):
         if wait is UNREADABLE or "{{" in str(wait) or is_computed(wait):
-            values.gaps.append(f"the wait in {place} is a template; {_CHECK_LIVE}")
+            values.gaps.append(f"the wait in {place} is a template; {CHECK_LIVE}")
         elif NOT_FOR_PODS.search(place):
             strays.append((place, wait))
         elif wait is not None:

@@ -23,6 +23,7 @@ ESCAPED = "podAnnotations.dependency\\.kyverno\\.io/wait-for"
 POINTER = "/spec/template/metadata/annotations/dependency.kyverno.io~1wait-for"
 PATCH = yaml.safe_dump([{"op": "add", "path": POINTER, "value": "db:80"}])
 OTHERS = [service("db", "apps"), config_map("values", {"values.yaml": TEXT, "db": "db:80"}, "apps")]
+OTHERS += [config_map("quoted", {"values.yaml": "'db:80'"}, "apps")]
 POD = workload("a")["spec"]["template"]
 FROM_MAP = {"kind": "ConfigMap", "name": "values"}
 
@@ -35,6 +36,10 @@ FROM_MAP = {"kind": "ConfigMap", "name": "values"}
         helm_release(values={"server": {"annotations": yaml.safe_dump(WAIT)}}),
         helm_release(valuesFrom=[FROM_MAP]),
         helm_release(valuesFrom=[FROM_MAP | {"valuesKey": "db", "targetPath": ESCAPED}]),
+        helm_release(
+            values={"podAnnotations": {ANNOTATION: "replaced"}},
+            valuesFrom=[FROM_MAP | {"name": "quoted", "targetPath": ESCAPED}],
+        ),
         helm_release(values=VALUES, valuesFrom=[{"kind": "Secret", "targetPath": "db.password"}]),
         helm_release(postRenderers=[{"kustomize": {"patches": [{"patch": PATCH}]}}]),
         application(chart="wiki", helm={"values": TEXT}),

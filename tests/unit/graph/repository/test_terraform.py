@@ -52,6 +52,8 @@ def read(folder, text, **files):
         waiting('"${local.db.host}:${local.db["port"]}"') + 'locals { db = {host="db", port=80} }',
         waiting('join(",", [for h in ["db", "x"] : format("%s:%d", h, 80) if h != "x"])'),
         waiting('lookup({a = 1}, "b", "db:80")'),
+        waiting('join(",", [for key, _ in toset(["db:80"]) : key])'),
+        waiting('join(",", [for index, _ in tolist(toset(["x"])) : "db:8${index}"])'),
         waiting("each.value", before='for_each = { web = "db:80" }', name="each.key"),
         waiting('"db:8${count.index}"', before="count = true ? 1 : 0"),
         waiting('"db:80"', namespace="kubernetes_namespace.a.metadata.0.name")
@@ -85,6 +87,12 @@ def test_a_wait_that_the_files_settle(tmp_path, text):
         (waiting('var.on == "x" ? "db:80" : ""'), {}),
         (waiting("local.a") + "locals {\n a = local.b\n b = local.a\n}", {}),
         (waiting("var.db") + 'variable "db" { default = "db:80" }', FOUND),
+        (
+            waiting('join(",", [for key, _ in var.db : key])')
+            + 'variable "db" {\n type = set(string)\n default = ["db:80"]\n}',
+            FOUND,
+        ),
+        (waiting('"db:80"', before="count = var.n") + 'variable "n" { default = 0 }', {}),
         (waiting("var.db") + 'variable "db" {\n default = "hunter2"\n sensitive = true\n}', {}),
         (waiting('file("../outside")'), {}),
         (waiting("each.value", before="for_each = var.all", name="each.key"), {}),

@@ -14,6 +14,7 @@ from kubesynth.errors import InputError
 from kubesynth.graph.objects import COMPUTED, Json, is_computed
 from kubesynth.graph.repository.terraform.syntax import (
     Expression,
+    as_written,
     each_block,
     labelled,
     parse_expression,
@@ -24,6 +25,10 @@ _INSERTION = re.compile(r"\$\$\{|%%\{|%\{|\$\{~?((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})
 # A value of the wrong type or shape. Terraform would refuse it, or knows more than we do.
 _WRONG = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, OSError)
 _UNKNOWABLE = (NotFixed, InputError, RecursionError, *_WRONG)
+
+
+class _Set(list[Any]):
+    """In a loop, each of its items is its own key."""
 
 
 class Evaluator(ABC):
@@ -55,9 +60,8 @@ class Evaluator(ABC):
         def inserted(match: re.Match[str]) -> Any:
             if match[0] == "%{":  # A condition or a loop.
                 raise NotFixed
-            return (
-                match[0][1:] if match[1] is None else self.value(parse_expression(match[1]), names)
-            )
+            is_escape = match[1] is None
+            return match[0][1:] if is_escape else self.value(parse_expression(match[1]), names)
 
         with suppress(*_UNKNOWABLE):
             if (match := _INSERTION.match(text)) and match.end() == len(text):
@@ -66,10 +70,9 @@ class Evaluator(ABC):
         return COMPUTED
 
     def _dynamic(self, name: str, block: Json, names: Json) -> list[Json]:
-        if isinstance(iterator := block.get("iterator", name), Expression):
-            iterator = iterator.file.source(iterator.tree)
+        iterator = as_written(block.get("iterator", name))
         return [
-            self.value(content, names | {str(iterator): {"key": key, "value": value}})
+            self.value(content, names | {iterator: {"key": key, "value": value}})
             for key, value in items_of(self.value(block.get("for_each"), names))
             for content in each_block(block.get("content"))
         ]
@@ -155,9 +158,17 @@ class _Scope(Literals):
         return [row[0] for row in rows] if len(results) == 1 else {text_of(k): v for k, v in rows}
 
 
-def items_of(value: Any, *, is_set: bool = False) -> list[tuple[Any, Any]]:
+def as_type(value: Any, name: str) -> Any:
+    """Only the difference between a set and a list matters here."""
+    convert = {"set": _Set, "list": list}.get(name)
+    return convert(value) if convert and isinstance(value, list) else value
+
+
+def items_of(value: Any) -> list[tuple[Any, Any]]:
+    if isinstance(value, _Set):
+        return [(each, each) for each in value]
     if isinstance(value, list):
-        return [(each if is_set else Decimal(index), each) for index, each in enumerate(value)]
+        return [(Decimal(index), each) for index, each in enumerate(value)]
     return list(value.items()) if isinstance(value, dict) else [(COMPUTED, COMPUTED)]
 
 
@@ -214,7 +225,7 @@ def _decoded(text: str) -> Any:
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("jsonencode", "yamlencode"), _encoded),
     **dict.fromkeys(("jsondecode", "yamldecode"), _decoded),
-    **dict.fromkeys(("tomap", "tolist", "toset", "try"), lambda value, *_: value),
+    **dict.fromkeys(("tomap", "try"), lambda value, *_: value),
     "coalesce": lambda *values: next((each for each in values if each not in (None, "")), None),
     "concat": lambda *lists: [item for each in lists for item in _list(each)],
     "format": _format,
@@ -225,7 +236,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     ),
     "lower": str.lower,
     "merge": _merge,
+    "tolist": lambda value: as_type(value, "list"),
     "tonumber": lambda value: Decimal(int(value)),
+    "toset": lambda value: as_type(value, "set"),
     "tostring": text_of,
     "trimspace": str.strip,
 }

@@ -17,14 +17,20 @@ from kubesynth.errors import InputError
 from kubesynth.graph.manifests import Manifests
 from kubesynth.graph.objects import COMPUTED, Json
 from kubesynth.graph.repository.kustomize import real
-from kubesynth.graph.repository.terraform.expressions import Evaluator, items_of, text_of
+from kubesynth.graph.repository.terraform.expressions import Evaluator, as_type, items_of, text_of
 from kubesynth.graph.repository.terraform.resources import (
     Instance,
     is_terraform,
     read_instances,
     resting_on_defaults,
 )
-from kubesynth.graph.repository.terraform.syntax import LABELS, Block, read_assignments, read_blocks
+from kubesynth.graph.repository.terraform.syntax import (
+    LABELS,
+    Block,
+    as_written,
+    read_assignments,
+    read_blocks,
+)
 
 _NO_VALUES = ("//", "count", "for_each", "depends_on", "provider", "providers", "lifecycle")
 _MOST_INSTANCES = 5000
@@ -119,7 +125,9 @@ class Module(Evaluator):
         if first == "path":
             return str(real((self if name == "module" else (*self.callers, self)[0]).folder))
         if first == "var":
-            return self._once(("var", name), lambda: self._variable(name))
+            body = self.sources.blocks(self.folder)["variable", name].body
+            value = self._once(("var", name), lambda: self._variable(name, body))
+            return as_type(value, as_written(body.get("type")).partition("(")[0])
         if first == "local":
             body = self.sources.blocks(self.folder)["local", name].body
             return self._once(("local", name), lambda: self.value(body["value"], {}))
@@ -148,8 +156,7 @@ class Module(Evaluator):
             self._known[key] = work_out()
         return self._known[key]
 
-    def _variable(self, name: str) -> Any:
-        body = self.sources.blocks(self.folder)["variable", name].body
+    def _variable(self, name: str, body: Json) -> Any:
         given = self._tfvars if self.arguments is None else self.arguments
         if self.value(body.get("sensitive"), {}):
             return COMPUTED
@@ -191,7 +198,7 @@ class Module(Evaluator):
     def _repeats(self, body: Json) -> Iterator[tuple[Any, Json]]:
         """Where their number is not known, one instance stands for all."""
         if "for_each" in body:
-            for key, value in items_of(self.value(body["for_each"], {}), is_set=True):
+            for key, value in items_of(as_type(self.value(body["for_each"], {}), "set")):
                 yield text_of(key), {"each": {"key": key, "value": value}}
         elif isinstance(count := self.value(body.get("count"), {}), Decimal):
             for index in range(int(min(count, Decimal(_MOST_INSTANCES)))):

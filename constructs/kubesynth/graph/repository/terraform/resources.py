@@ -10,12 +10,12 @@ from kubesynth.core.reading.documents import bare_scalar, read_documents
 from kubesynth.core.trees import dig, dig_list, dig_mapping, dig_text, merged, under
 from kubesynth.errors import InputError
 from kubesynth.graph.api_kinds import API_KINDS
-from kubesynth.graph.findings import NOT_INSPECTED, Finding, note
+from kubesynth.graph.findings import CHECK_LIVE, NOT_INSPECTED, Finding, note
 from kubesynth.graph.manifests import Manifests, mentions_annotation
 from kubesynth.graph.objects import COMPUTED, Json, Ref, is_computed
 from kubesynth.graph.repository.generated import read_generated
 
-_ASK_TERRAFORM = "pipe in `terraform show -json`, or check the cluster with --live"
+_ASK_TERRAFORM = f"pipe in `terraform show -json`, or {CHECK_LIVE}"
 _KINDS = {
     name.lower(): name
     for name, kind in API_KINDS.items()
@@ -61,7 +61,7 @@ def read_shown(document: Json, name: str, namespace: str) -> Manifests:
                     _masked(values, unknown.get(address)), each.get("sensitive_values")
                 )
                 instances.append(Instance(address, dig_text(each, "type"), values, name))
-    return read_instances(instances, namespace, "check the cluster with --live")
+    return read_instances(instances, namespace, CHECK_LIVE)
 
 
 def _masked(value: Any, mask: Any) -> Any:
@@ -92,6 +92,11 @@ def resting_on_defaults(read: Manifests, without_defaults: Manifests) -> Iterato
     for each in read.resources:
         if each.location in doubtful and each.location not in named:
             message = "its waits rest on a variable's default, which a run may replace"
+            yield Finding(NOT_INSPECTED, each.ref, f"{message}; {_ASK_TERRAFORM}", each.location)
+    made = named | {each.location for each in read.resources}
+    for each in without_defaults.resources:
+        if each.location not in made and mentions_annotation(each.data):
+            message = "has a wait, and is made only if a run replaces a variable's default"
             yield Finding(NOT_INSPECTED, each.ref, f"{message}; {_ASK_TERRAFORM}", each.location)
 
 

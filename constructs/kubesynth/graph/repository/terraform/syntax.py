@@ -61,6 +61,11 @@ def labelled(value: Any, key: tuple[str, ...], depth: int) -> Iterator[tuple[Any
                 yield from labelled(inner, (*key, label), depth - 1)
 
 
+def as_written(value: Any) -> str:
+    """For a name or a type, which Terraform does not work out either."""
+    return value.file.source(value.tree) if isinstance(value, Expression) else str(value)
+
+
 def each_block(value: Any) -> list[Json]:
     return [v for v in (value if isinstance(value, list) else [value]) if isinstance(v, dict)]
 
