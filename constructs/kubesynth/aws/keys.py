@@ -59,16 +59,14 @@ class DiskKey:
         self._part, self._key = part, key
         self._if_own: dict[str, Any] = {}
         if key is None:
-            module = aws.data_aws_ebs_default_kms_key
-            default = part.add(module.DataAwsEbsDefaultKmsKey).friendly_unique_id
-            arn = f"data.aws_ebs_default_kms_key.{default}.key_arn"
-            found = part.add(
+            default = part.look_up(aws.data_aws_ebs_default_kms_key.DataAwsEbsDefaultKmsKey)
+            arn = f"{default}.key_arn"
+            keys = part.look_up(
                 aws.data_aws_kms_key.DataAwsKmsKey,
                 "default_key",
                 count=Token.as_number(f'${{endswith({arn}, "alias/aws/ebs") ? 0 : 1}}'),
                 key_id=f"${{{arn}}}",
             )
-            keys = f"data.aws_kms_key.{found.friendly_unique_id}"
             is_own = f'contains({keys}[*].key_manager, "CUSTOMER")'
             self._if_own = {"count": Token.as_number(f"${{{is_own} ? 1 : 0}}")}
             self._key = Token.as_string(Token.as_any(f"${{{keys}[0].arn}}"))

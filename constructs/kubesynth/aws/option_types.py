@@ -13,7 +13,7 @@ from kubesynth.core.secret_check import ComponentOptions
 from kubesynth.core.tokens import is_list_token
 from kubesynth.errors import OptionPath, Problem
 from kubesynth.terraform.backends import unknown_region
-from kubesynth.terraform.part_options import NO_REPEATS, matching
+from kubesynth.terraform.part_options import KNOWN_NOW, NO_REPEATS, matching
 
 LATEST: Final = "latest"
 REGION = r"[a-z]{2,4}(-(gov|iso[a-z]?|de))?-((north|south)?(east|west)|north|south|central)-\d"
@@ -75,6 +75,7 @@ FileSystemId = Annotated[str, _id("fs", "an EFS file system's id")]
 PolicyArn = Annotated[
     str, _arn(rf"(\d{{12}}|aws):policy/{_IAM_PATH}", "a policy's ARN", "aws:policy/ReadOnlyAccess")
 ]
+PolicyArns = Annotated[list[Annotated[PolicyArn, KNOWN_NOW]], NO_REPEATS]
 RoleArn = Annotated[
     str, _arn(rf"\d{{12}}:role/{_IAM_NAME}", "a role's ARN", "111122223333:role/deployer")
 ]

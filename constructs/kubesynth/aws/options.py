@@ -5,7 +5,7 @@ about choosing among the parts. All other checks read the ClusterSpec, and check
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field
 
@@ -20,7 +20,7 @@ from kubesynth.aws.nodes.placement import selections_by_eks_name, why_homeless
 from kubesynth.aws.option_types import (
     ClusterOptions,
     KeySettings,
-    PolicyArn,
+    PolicyArns,
     Region,
     RoleArn,
     SecurityGroupId,
@@ -40,14 +40,7 @@ from kubesynth.core.suggestions import unknown_key
 from kubesynth.core.trees import merged
 from kubesynth.env0.options import DEPLOYMENT_SERVICE_ACCOUNT, AgentSettings
 from kubesynth.errors import OptionPath, Problem
-from kubesynth.terraform.part_options import (
-    KNOWN_NOW,
-    NO_REPEATS,
-    Document,
-    PartOptions,
-    changed,
-    unused,
-)
+from kubesynth.terraform.part_options import Document, PartOptions, changed, unused
 
 OUTPUTS = {
     "cluster_name": "The EKS cluster's name",
@@ -66,13 +59,7 @@ _NEW_ROLE = ("deployment_policy_arns", "deployment_policy")
 _DEPLOYMENT_ROLE = (*_NEW_ROLE, "deployment_role_arn")
 
 
-class AwsAgentOptions(
-    AwsStackOptions,
-    AgentSettings,
-    AddOnSettings,
-    EksSettings,
-    VpcOptions,
-):
+class AwsAgentOptions(AwsStackOptions, AgentSettings, AddOnSettings, EksSettings, VpcOptions):
     """An EKS cluster that runs the env zero agent."""
 
     region: Region = Field(default="us-east-1", description="The AWS region.")
@@ -86,7 +73,7 @@ class AwsAgentOptions(
         default=[],
         description="Its subnets for nodes, in two or more zones, with a route to the internet.",
     )
-    deployment_policy_arns: Annotated[list[Annotated[PolicyArn, KNOWN_NOW]], NO_REPEATS] = Field(
+    deployment_policy_arns: PolicyArns = Field(
         default=[], description="Give deployments an IAM role with these managed policies."
     )
     deployment_policy: Document | None = Field(

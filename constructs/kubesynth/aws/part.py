@@ -77,8 +77,14 @@ class AwsPart(Part):
 
     def add_local(self, name: str, suffix: str, value: Any) -> str:
         """The local, in HCL. The suffix, a user's name, comes last so that no two names clash."""
-        made = self.add(TerraformLocal, f"{name}_of_{suffix}" if suffix else name, expression=value)
-        return f"local.{made.friendly_unique_id}"
+        name = f"{name}_of_{suffix}" if suffix else name
+        self.add(TerraformLocal, name, expression=value)
+        return f"local.{self._name_for(name)}"
+
+    def look_up(self, binding: Any, suffix: str = "", **config: Any) -> str:
+        """Add a data source, and give its address in HCL."""
+        self.add(binding, suffix, **config)
+        return f"data.{binding.TF_RESOURCE_TYPE}.{self._name_for(suffix)}"
 
     def add_role(
         self,

@@ -11,6 +11,7 @@ from kubesynth.aws.option_types import (
     ClusterOptions,
     OidcProviderArn,
     PolicyArn,
+    PolicyArns,
     RoleArn,
     RoleOptions,
 )
@@ -18,8 +19,6 @@ from kubesynth.core.options import Options, any_spelling, rule
 from kubesynth.errors import InputError, OptionPath, Problem
 from kubesynth.kubernetes.names import Namespace
 from kubesynth.terraform.part_options import (
-    KNOWN_NOW,
-    NO_REPEATS,
     Document,
     PartOptions,
     matching,
@@ -29,7 +28,8 @@ from kubesynth.terraform.part_options import (
 ROLE_ANNOTATION: Final = "eks.amazonaws.com/role-arn"
 # The EKS addon from which pods get their credentials under Pod Identity.
 IDENTITY_AGENT: Final = "eks-pod-identity-agent"
-# An annotation of a chart's pods, which they have only then.
+IDENTITY_SERVICE: Final = "pods.eks.amazonaws.com"
+# An annotation of a chart's pods, which they have only under Pod Identity.
 POD_MARK: Final = "kubesynth/pod-roles"
 
 AccountName = Annotated[
@@ -130,7 +130,7 @@ class ServiceAccountRole(Options):
 class IamRoleOptions(Options):
     """An IAM role that only one service account may assume."""
 
-    policy_arns: Annotated[list[Annotated[PolicyArn, KNOWN_NOW]], NO_REPEATS] = Field(
+    policy_arns: PolicyArns = Field(
         default=[], description="Managed policies, besides those that an addon is known to need."
     )
     policy: Document | None = Field(default=None, description="A policy document, likewise.")

@@ -34,6 +34,10 @@ class Group(NodeGroup):
         """Where the option is written, or would be."""
         return (field,) if field in self.flat_fields else ("node_groups", self.name, field)
 
+    def address(self, kind: str) -> str:
+        """Of its resource of this type in the agent's stack, as `overrides` names it."""
+        return f"{kind}.eks_{self.suffix}" if self.suffix else f"{kind}.eks"
+
 
 class ClusterSpec:
     """Each part is worked out when it is read, so a bad option stops only the checks that need it.

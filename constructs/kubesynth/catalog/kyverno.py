@@ -6,7 +6,7 @@ Charts are from kyverno/kyverno's chart index, and the ranges from endoflife.dat
 from typing import Final, NamedTuple
 
 from kubesynth.catalog.charts import HelmChart
-from kubesynth.core.versions import KubernetesVersion
+from kubesynth.core.versions import KubernetesVersion, version_numbers
 
 
 class KyvernoRelease(NamedTuple):
@@ -38,7 +38,7 @@ FIRST_TO_FAIL_CLOSED: Final = 18
 # Kyverno plans to remove ClusterPolicy here.
 FIRST_WITHOUT_CLUSTER_POLICY: Final = 20
 
-_CHART_MAJOR = "3"
+_CHART_MAJOR = 3
 _MINORS_AHEAD_OF_CHART = 10
 
 
@@ -50,5 +50,5 @@ def release_for(cluster: KubernetesVersion | None) -> KyvernoRelease | None:
 
 def minor_in_chart(chart_version: str) -> int | None:
     """Chart 3.9 holds Kyverno 1.19. None for a version that follows no known scheme."""
-    major, _, rest = chart_version.removeprefix("v").partition(".")
-    return int(rest.partition(".")[0]) + _MINORS_AHEAD_OF_CHART if major == _CHART_MAJOR else None
+    major, minor, _ = version_numbers(chart_version)
+    return minor + _MINORS_AHEAD_OF_CHART if major == _CHART_MAJOR else None

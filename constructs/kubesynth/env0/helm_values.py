@@ -44,7 +44,7 @@ _CHART = ChartRecord(
             *("agentImagePullPolicy", *SECRETS),
         ),
     ),
-    # Its proxy and CA have values of their own: see wiring.py.
+    # Its proxy and CA have values of their own: see agent.py.
     images={"dockerImage": "ghcr.io/env0/deployment-agent:{version}"},
 )
 SPEC = AddOnSpec("the agent", [_CHART])

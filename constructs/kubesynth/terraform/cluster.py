@@ -8,12 +8,7 @@ from typing import Any
 from constructs import Construct
 
 from kubesynth.errors import Problem
-from kubesynth.terraform.core import (
-    TerraformResource,
-    TerraformStack,
-    TerraformVariable,
-    address_of,
-)
+from kubesynth.terraform.core import TerraformResource, TerraformStack, TerraformVariable, add_waits
 
 NODES = "nodes"
 DNS = "dns"
@@ -67,7 +62,7 @@ class TargetCluster:
     def start_agent_after(self, ready: Sequence[TerraformResource]) -> None:
         self.before_agent += ready
         for release in self._agent_releases:
-            release.depends_on = [*(release.depends_on or []), *map(address_of, ready)]
+            add_waits(release, ready)
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """The cdktf names that other packages use, so that a move to its fork stays inside this one."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from cdktf import (
     App,
@@ -43,6 +43,7 @@ __all__ = [
     "TerraformVariable",
     "TerraformVariableValidationConfig",
     "Token",
+    "add_waits",
     "address_of",
     "as_template",
     "postconditions",
@@ -53,6 +54,11 @@ def address_of(resource: TerraformResource) -> str:
     """For the arguments that take a bare address, where cdktf would write `${address}`."""
     kind = _generated_type(type(resource)) or resource.terraform_resource_type
     return f"{kind}.{resource.friendly_unique_id}"
+
+
+def add_waits(resource: TerraformResource, others: Iterable[TerraformResource]) -> None:
+    """Add to its `depends_on`."""
+    resource.depends_on = [*(resource.depends_on or []), *map(address_of, others)]
 
 
 @functools.cache

@@ -91,7 +91,7 @@ class Part(Checked, Construct):
 
     def add(self, binding: Callable[..., ElementT], suffix: str = "", **config: Any) -> ElementT:
         """Add a resource, data source, variable or local, named `<part>` or `<part>_<suffix>`."""
-        name = terraform_name(f"{self.address_name}_{suffix}") if suffix else self.address_name
+        name = self._name_for(suffix)
         child = f"{binding.__name__}.{name}"
         if (binding, name) in self.stack_state.names:
             raise InputError(f"two entries would share the Terraform name {name}; rename one")
@@ -101,6 +101,9 @@ class Part(Checked, Construct):
         if self._moves and isinstance(element, cdktf.TerraformResource):
             keep_state(element, self._moves)
         return element
+
+    def _name_for(self, suffix: str) -> str:
+        return terraform_name(f"{self.address_name}_{suffix}") if suffix else self.address_name
 
     def add_trigger(self, suffix: str, keepers: dict[str, str], **config: Any) -> "Id":
         """A resource that a change of `keepers` replaces. Terraform 1.3 has no terraform_data."""

@@ -10,8 +10,8 @@ from pydantic import AfterValidator, Field, WrapValidator
 
 from kubesynth.core.options import Options, is_token
 from kubesynth.core.secret_check import ComponentOptions
-from kubesynth.core.trees import ABSENT, dig
-from kubesynth.errors import Problem
+from kubesynth.core.trees import ABSENT, dig, leaves
+from kubesynth.errors import Problem, path_text
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 
@@ -43,19 +43,17 @@ def _no_repeats(items: list[str]) -> list[str]:
     return items
 
 
-def _plain_data(value: Any, path: str = "") -> Any:
+def _plain_data(document: dict[str, Any]) -> dict[str, Any]:
     """Never shows a value, which may be a secret."""
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            _plain_data(item, f"{path}.{key}" if path else str(key))
-    elif isinstance(value, list | tuple):
-        for index, item in enumerate(value):
-            _plain_data(item, f"{path}[{index}]")
-    elif isinstance(value, float) and not math.isfinite(value):
-        raise ValueError(f"{path} is not a finite number; give one, or text in quotes")
-    elif not (value is None or isinstance(value, str | int | float) or is_token(value)):
-        raise ValueError(f"{path} is a {type(value).__name__}, which JSON lacks; put it in quotes")
-    return value
+    for path, value in leaves(document):
+        if isinstance(value, float) and not math.isfinite(value):
+            message = "is not a finite number; give one, or text in quotes"
+        elif isinstance(value, str | int | float) or is_token(value):
+            continue
+        else:
+            message = f"is a {type(value).__name__}, which JSON lacks; put it in quotes"
+        raise ValueError(f"{path_text(path)} {message}")
+    return document
 
 
 KNOWN_NOW = AfterValidator(_known_now)

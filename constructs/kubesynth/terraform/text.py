@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from cdktf import Fn
 
 from kubesynth.core.tokens import STRING_TOKEN, is_list_token, is_token
+from kubesynth.core.trees import map_strings
 
 T = TypeVar("T")
 
@@ -21,13 +22,7 @@ _OUTSIDE_ASCII = re.compile(r"[^ -~]")
 
 def literal(value: T) -> T:
     """Escape every string and key, so that Terraform gives them back. Tokens still resolve."""
-    if isinstance(value, str):
-        return cast(T, _literal_string(value))
-    if isinstance(value, Mapping):
-        return cast(T, {literal(key): literal(item) for key, item in value.items()})
-    if isinstance(value, list | tuple):
-        return cast(T, [literal(item) for item in value])
-    return value
+    return cast(T, map_strings(value, _literal_string, keys=True))
 
 
 def yaml_document(value: object) -> str:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.aws_options import check
+from tests.support.aws_stacks import agent_stack, resources
 
 
 @pytest.mark.parametrize("bad", ["max_capacity", "coredns_version", "egress", "autoscaling"])
@@ -31,3 +32,15 @@ def test_a_group_knows_where_each_of_its_options_is_written():
     assert first.place("max_capacity") == ("node_groups", "deployment", "max_capacity")
     assert (other.suffix, other.min_capacity) == ("system", 2)
     assert other.place("min_capacity") == ("node_groups", "system", "min_capacity")
+
+
+def test_a_group_knows_the_addresses_of_its_resources():
+    entries = {"9-Odd_name--x": {}}
+    groups = check(node_groups=entries)[0].spec().groups.values()
+    stack = agent_stack(node_groups=entries)
+    for kind in ("aws_eks_node_group", "aws_launch_template"):
+        assert {group.address(kind) for group in groups} == resources(stack, kind).keys()
+
+    pinned = {"aws_eks_node_group.eks_9-Odd_name--x": {"node_group_name": "mine"}}
+    [warning] = check(node_groups=entries, overrides=pinned)[1]
+    assert "leaves no name for a replacement" in warning.message

@@ -1,4 +1,4 @@
-"""What an add-on for EKS says of itself besides: its role, and the nodes that it adds."""
+"""What an add-on for EKS says of itself besides: the nodes that it adds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ from pydantic import Field
 
 from kubesynth.addons.spec import AddOnSpec
 from kubesynth.aws.nodes.options import NodeGroup
-from kubesynth.aws.pod_role import PodRole
 from kubesynth.core.options import Options, any_spelling
 
 # Each but the last is its chart's name.
@@ -40,8 +39,6 @@ class Pool:
 
 @dataclass(frozen=True)
 class AwsAddOnSpec(AddOnSpec):
-    # Its class adds the statements, which name resources.
-    role: PodRole | None = None
     resizes_groups: bool = False
     pool: Pool | None = None
 

@@ -6,9 +6,9 @@ from typing import Any
 from kubesynth.aws.cluster.access_options import (
     AccessEntry,
     AccessOptions,
-    AccessScope,
     PolicyAssociation,
     admin_name,
+    on_whole_cluster,
 )
 from kubesynth.aws.part import AwsPart
 from kubesynth.catalog.eks import ADMIN_POLICY
@@ -102,9 +102,4 @@ class ClusterAccess:
             )
 
     def _admin_policy(self) -> dict[str, PolicyAssociation]:
-        policies = f"arn:{self._part.partition}:eks::aws:cluster-access-policy"
-        admin = PolicyAssociation.model_construct(
-            policy_arn=f"{policies}/{ADMIN_POLICY}",
-            access_scope=AccessScope.model_construct(type="cluster"),
-        )
-        return {"": admin}
+        return {"": on_whole_cluster(ADMIN_POLICY, self._part.partition)}

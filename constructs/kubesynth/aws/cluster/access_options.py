@@ -72,6 +72,13 @@ class PolicyAssociation(Options):
             yield Problem(("policy_arn",), message, warning=True)
 
 
+def on_whole_cluster(policy: str, partition: str) -> PolicyAssociation:
+    return PolicyAssociation.model_construct(
+        policy_arn=f"arn:{partition}:eks::aws:cluster-access-policy/{policy}",
+        access_scope=AccessScope.model_construct(type="cluster"),
+    )
+
+
 class AccessEntry(TagOptions):
     principal_arn: Principal = Field(description="The IAM role or user.")
     type: Literal[
@@ -163,11 +170,7 @@ class AccessOptions(Options):
         entries = self.cluster_access_entries
         if not role_arn or any(arn == role_arn for _, arn, _ in self._principals()):
             return entries
-        policies = f"arn:{role_arn.split(':')[1]}:eks::aws:cluster-access-policy"
-        view = PolicyAssociation.model_construct(
-            policy_arn=f"{policies}/AmazonEKSAdminViewPolicy",
-            access_scope=AccessScope.model_construct(type="cluster"),
-        )
+        view = on_whole_cluster("AmazonEKSAdminViewPolicy", partition=role_arn.split(":")[1])
         reader = AccessEntry.model_construct(
             principal_arn=role_arn, policy_associations={"view": view}
         )

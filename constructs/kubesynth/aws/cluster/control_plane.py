@@ -221,9 +221,9 @@ def _blocks_of(part: AwsPart, vpc_id: str) -> list[str]:
     """Looked up, since a VPC can gain blocks after it is made."""
     # Through a local, or any change to the VPC would put the look-up off until the apply.
     local = part.add(TerraformLocal, "vpc_id", expression=vpc_id).as_string
-    vpc = part.add(aws.data_aws_vpc.DataAwsVpc, _ENDPOINT, id=local).friendly_unique_id
+    vpc = part.look_up(aws.data_aws_vpc.DataAwsVpc, _ENDPOINT, id=local)
     blocks = (
-        f"${{[for block in data.aws_vpc.{vpc}.cidr_block_associations : "
+        f"${{[for block in {vpc}.cidr_block_associations : "
         'block.cidr_block if block.state == "associated"]}'
     )
     return part.add(TerraformLocal, "vpc_blocks", expression=blocks).as_list

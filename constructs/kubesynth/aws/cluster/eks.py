@@ -17,7 +17,13 @@ from kubesynth.aws.part import AwsPart
 from kubesynth.aws.spec import ClusterSpec
 from kubesynth.catalog.aws import domain_of
 from kubesynth.core.component import takes_options
-from kubesynth.terraform.core import Fn, TerraformResource, TerraformResourceLifecycle, address_of
+from kubesynth.terraform.core import (
+    Fn,
+    TerraformResource,
+    TerraformResourceLifecycle,
+    add_waits,
+    address_of,
+)
 from kubesynth.terraform.part import Guard
 
 if TYPE_CHECKING:
@@ -123,7 +129,7 @@ class Eks(AwsPart):
 
     def start_dns_after(self, resource: TerraformResource) -> None:
         """For something that pods need before they can get an address."""
-        self.coredns.depends_on = [*(self.coredns.depends_on or []), address_of(resource)]
+        add_waits(self.coredns, [resource])
 
     def _remove_associations_first(self) -> None:
         """Only in a plan that updates the cluster, where the usual order would be a cycle.

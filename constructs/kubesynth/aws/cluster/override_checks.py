@@ -1,7 +1,7 @@
 """What overrides do to a cluster's options that only a knowledge of AWS can tell.
 
-terraform/overriding.py finds an option whose value an override takes away. Here the value stays,
-and is of no use.
+terraform/hidden_options.py finds an option whose value an override takes away. Here the value
+stays, and is of no use.
 """
 
 import json
@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kubesynth.aws.option_types import GROUP_ADDRESS
-from kubesynth.aws.spec import ClusterSpec, Group
+from kubesynth.aws.pod_role import IDENTITY_SERVICE
+from kubesynth.aws.spec import ClusterSpec
 from kubesynth.core.options import is_token, problems_of
 from kubesynth.core.trees import ABSENT, dig, leaves
 from kubesynth.core.versions import KubernetesVersion
 from kubesynth.errors import OptionPath, Problem
-from kubesynth.terraform.blocks import terraform_name
 
 _CLUSTER, _EFS = "aws_eks_cluster.eks", "aws_security_group.efs"
 _ENDPOINT_GROUP = "aws_security_group.eks_endpoint"
@@ -22,7 +22,6 @@ _CLUSTERS_OWN = "cluster_security_group_id"
 _GROUPS_OF_THE_CLUSTER = (_CLUSTER, "vpc_config", "security_group_ids")
 _SECURITY_GROUP_RULES = ("aws_security_group_rule", "aws_vpc_security_group_ingress_rule")
 _HOPS = "http_put_response_hop_limit"
-_POD_IDENTITY = "pods.eks.amazonaws.com"
 _LAST_WITH_AL2 = KubernetesVersion.parse("1.32")
 
 
@@ -84,16 +83,12 @@ class _Nodes(NamedTuple):
     override: OptionPath = ()
 
 
-def _addresses(group: Group) -> tuple[str, str]:
-    name = terraform_name(f"eks_{group.suffix}") if group.suffix else "eks"
-    return f"aws_eks_node_group.{name}", f"aws_launch_template.{name}"
-
-
 def _all_nodes(spec: ClusterSpec) -> Iterator[_Nodes]:
     shared = {*spec.nodes.node_security_group_ids}
     shared |= {_CLUSTERS_OWN} if spec.nodes.attach_cluster_security_group else set()
     for group in spec.groups.values():
-        name, place = f"the group {group.name}", (_addresses(group)[1], "vpc_security_group_ids")
+        name = f"the group {group.name}"
+        place = (group.address("aws_launch_template"), "vpc_security_group_ids")
         if (given := _override(spec, *place)) is ABSENT:
             yield _Nodes(name, {*shared, *group.security_group_ids})
         elif named := _named_groups(given) if given else {_CLUSTERS_OWN}:
@@ -241,7 +236,7 @@ def node_options_take_effect(spec: ClusterSpec) -> Iterator[Problem]:
     disk_key = {"kms_keys.disks": spec.keys.key_for("disks")}
     rolls = "delete it, which rolls the nodes"
     for group in spec.groups.values():
-        nodes, template = _addresses(group)
+        nodes, template = group.address("aws_eks_node_group"), group.address("aws_launch_template")
         place: tuple[str, ...] = (template, "block_device_mappings", "ebs", "encrypted")
         if _override(spec, *place) in (None, False, "false"):
             yield from _defeated(place, "leaves the disks unencrypted", rolls, **disk_key)
@@ -273,6 +268,6 @@ def roles_trust_pod_identity(spec: ClusterSpec) -> Iterator[Problem]:
     for address in spec.overrides if spec.roles.uses_pod_identity() else ():
         place = (address, "assume_role_policy")
         trust = json.dumps(_override(spec, *place), default=str)
-        if "AssumeRoleWithWebIdentity" in trust and _POD_IDENTITY not in trust:
-            fix = f"delete it, or let {_POD_IDENTITY} call sts:AssumeRole and sts:TagSession"
+        if "AssumeRoleWithWebIdentity" in trust and IDENTITY_SERVICE not in trust:
+            fix = f"delete it, or let {IDENTITY_SERVICE} call sts:AssumeRole and sts:TagSession"
             yield from _defeated(place, "doesn't trust EKS Pod Identity", fix, pod_roles=True)

@@ -10,6 +10,7 @@ from kubesynth.aws.iam.policies import Statement, allow, trust_service
 from kubesynth.aws.option_types import account_in
 from kubesynth.aws.part import AwsPart, Role
 from kubesynth.aws.pod_role import (
+    IDENTITY_SERVICE,
     POD_MARK,
     ROLE_ANNOTATION,
     PodRole,
@@ -20,7 +21,7 @@ from kubesynth.core.options import is_token
 from kubesynth.core.trees import merged, under
 from kubesynth.errors import InputError, Problem
 from kubesynth.terraform.bindings import aws
-from kubesynth.terraform.core import Fn, LocalExecProvisioner, TerraformResource, address_of
+from kubesynth.terraform.core import Fn, LocalExecProvisioner, TerraformResource, add_waits
 
 _BEFORE_ISSUER = ":oidc-provider/"
 
@@ -124,8 +125,8 @@ class PodRoles:
             provisioners=[_pause()],
             depends_on=[after],
         )
-        if first := self.before_providers:
-            first.depends_on = [*(first.depends_on or []), address_of(association)]
+        if self.before_providers:
+            add_waits(self.before_providers, [association])
         return association
 
     def _add_role(self, part: AwsPart, wanted: PodRole, suffix: str) -> Role:
@@ -162,7 +163,7 @@ class PodRoles:
         cluster = f"arn:{part.partition}:eks:{part.region}:{account}:cluster/{name}"
         return allow(
             ["sts:AssumeRole", "sts:TagSession"],
-            Principal={"Service": "pods.eks.amazonaws.com"},
+            Principal={"Service": IDENTITY_SERVICE},
             Condition={"ArnEquals": {"aws:SourceArn": cluster}},
         )
 

@@ -46,7 +46,7 @@ def placement_names_groups(spec: ClusterSpec) -> Iterator[Problem]:
 
 def names_are_left_free(spec: ClusterSpec) -> Iterator[Problem]:
     for group in spec.groups.values():
-        address = f"aws_eks_node_group.eks_{group.suffix}".removesuffix("_")
+        address = group.address("aws_eks_node_group")
         if dig(spec.by_hand, address, "node_group_name"):
             yield Problem(
                 ("overrides", address, "node_group_name"),

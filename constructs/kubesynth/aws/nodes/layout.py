@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from kubesynth.aws.nodes.options import NodeGroup, NodeGroupSettings
-from kubesynth.aws.option_types import PolicyArn, SecurityGroup
+from kubesynth.aws.option_types import PolicyArns, SecurityGroup
 from kubesynth.core.options import Options, is_token, rule
 from kubesynth.core.tokens import is_list_token
 from kubesynth.errors import Problem
@@ -56,7 +56,7 @@ class NodeSettings(NodeGroupSettings):
     placement: Placement | None = Field(
         default=None, description="Which group runs the agent, deployments and controllers."
     )
-    node_policy_arns: Annotated[list[Annotated[PolicyArn, KNOWN_NOW]], NO_REPEATS] = Field(
+    node_policy_arns: PolicyArns = Field(
         default=[],
         description="More managed policies for the role of every node, such as Systems Manager's.",
     )

@@ -181,19 +181,18 @@ def _look_up_offerings(
     )
     module = aws.data_aws_ec2_instance_type_offerings
     asked = Token.as_list(Fn.concat([types, _COMMON_TYPES]))
-    found = part.add(
+    return part.look_up(
         module.DataAwsEc2InstanceTypeOfferings,
         suffix,
         location_type=by_zone if zones else "region",
         filter=[module.DataAwsEc2InstanceTypeOfferingsFilter(name="instance-type", values=asked)],
         **config,
     )
-    return f"data.aws_ec2_instance_type_offerings.{found.friendly_unique_id}"
 
 
 def _running_nodes(part: AwsPart, cluster_name: str, group: Group, types: list[str]) -> str:
     module = aws.data_aws_instances
-    found = part.add(
+    found = part.look_up(
         module.DataAwsInstances,
         group.suffix,
         instance_tags={"eks:cluster-name": cluster_name},
@@ -205,4 +204,4 @@ def _running_nodes(part: AwsPart, cluster_name: str, group: Group, types: list[s
             ),
         ],
     )
-    return f"data.aws_instances.{found.friendly_unique_id}.ids"
+    return f"{found}.ids"

@@ -15,12 +15,7 @@ from kubesynth.catalog.eks import NEWEST_KUBERNETES, RELEASES, chart_misfit
 from kubesynth.core.options import is_token, rule
 from kubesynth.core.versions import KubernetesVersion
 from kubesynth.errors import Problem
-from kubesynth.terraform.part_options import (
-    ChartVersion,
-    Document,
-    matching,
-    reserved_values,
-)
+from kubesynth.terraform.part_options import ChartVersion, Document, matching, reserved_values
 
 DIFF_RULES = DiffRules(
     on_removal=Danger(
@@ -49,7 +44,6 @@ SPEC = AwsAddOnSpec(
     conflicts=one_autoscaler(AUTOSCALER.name),
     controller=Controller(tolerations=()),
     values_option=("autoscaler_helm_values",),
-    role=ROLE,
     resizes_groups=True,
 )
 

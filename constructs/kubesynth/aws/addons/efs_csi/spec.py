@@ -13,11 +13,7 @@ from kubesynth.catalog.charts import EFS_CSI_DRIVER, NFS_PROVISIONER
 from kubesynth.core.options import any_spelling, is_token, rule
 from kubesynth.core.versions import version_numbers
 from kubesynth.errors import Problem
-from kubesynth.terraform.part_options import (
-    ChartVersion,
-    Document,
-    reserved_values,
-)
+from kubesynth.terraform.part_options import ChartVersion, Document, reserved_values
 
 _SIDECARS = "public.ecr.aws/csi-components"
 DIFF_RULES = DiffRules(
@@ -62,7 +58,6 @@ SPEC = AwsAddOnSpec(
     precedes_agent=True,
     controller=Controller("controller"),
     values_option=("csi_driver_helm_values",),
-    role=ROLE,
 )
 
 

@@ -99,7 +99,9 @@ class Karpenter(AwsAddOn):
         return self._release_of(CONTROLLER, values=values, user_values=self._options.helm_values)
 
     def iam_role(self) -> PodRole:
-        self.node_role = self._add_node_role()
+        name = self.derived_name(self.cluster_name, "karpenter-nodes")
+        policies = [*self._cluster.node_policy_arns, *self._options.node_policy_arns]
+        self.node_role = add_node_role(self, name, policies)
         policy = controller_policy(
             partition=self.partition,
             region=self.region,
@@ -191,11 +193,6 @@ class Karpenter(AwsAddOn):
             **values,
         )
 
-    def _add_node_role(self) -> Role:
-        name = self.derived_name(self.cluster_name, "karpenter-nodes")
-        policies = [*self._cluster.node_policy_arns, *self._options.node_policy_arns]
-        return add_node_role(self, name, policies)
-
     def _node_class(self) -> dict[str, Any]:
         options = self._options
         own = with_secret_variables(self, options.user_data)
@@ -217,8 +214,8 @@ class Karpenter(AwsAddOn):
         ids = self._subnet_ids
         if not is_list_token(ids):
             return [{"id": id} for id in ids]
-        given = self.add(TerraformLocal, "subnet_ids", expression=ids).friendly_unique_id
-        terms = f"${{[for id in local.{given} : {{id = id}}]}}"
+        given = self.add_local("subnet_ids", "", ids)
+        terms = f"${{[for id in {given} : {{id = id}}]}}"
         return self.add(TerraformLocal, "subnet_terms", expression=terms).as_list
 
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from kubesynth.aws.nodes.options import GROUP_LABEL, InstanceType, NodeGroup, NodeValue, Taint
 from kubesynth.aws.nodes.user_data import UserData, user_data_problems
-from kubesynth.aws.option_types import LATEST, PolicyArn, SecurityGroup, TagOptions
+from kubesynth.aws.option_types import LATEST, PolicyArns, SecurityGroup, TagOptions
 from kubesynth.catalog.aws import AmiFamily
 from kubesynth.catalog.karpenter import LAUNCHER, POOL_LABEL
 from kubesynth.core.options import Options, any_spelling, rule
@@ -144,7 +144,7 @@ class KarpenterOptions(TagOptions):
     user_data: UserData = Field(
         default=[], description="As for a node group, but scripts for AL2023 only in ASCII."
     )
-    node_policy_arns: Annotated[list[Annotated[PolicyArn, KNOWN_NOW]], NO_REPEATS] = Field(
+    node_policy_arns: PolicyArns = Field(
         default=[], description="More managed policies for the nodes' role."
     )
 

@@ -87,7 +87,6 @@ SPEC = AwsAddOnSpec(
     conflicts=one_autoscaler("karpenter"),
     precedes_agent=True,
     values_option=("karpenter", "helm_values"),
-    role=ROLE,
 )
 
 

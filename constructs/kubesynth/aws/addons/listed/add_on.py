@@ -21,7 +21,7 @@ from kubesynth.catalog.eks_addons import CLOUDWATCH, EBS_DRIVER
 from kubesynth.core.trees import dig
 from kubesynth.terraform.bindings import aws, kubernetes
 from kubesynth.terraform.cluster import TargetCluster
-from kubesynth.terraform.core import TerraformResource, address_of
+from kubesynth.terraform.core import TerraformResource, add_waits
 from kubesynth.terraform.text import literal
 
 if TYPE_CHECKING:
@@ -53,8 +53,7 @@ def add_listed(
             addons[key] = ListedAddon(eks, key, after)
             ready[key] = addons[key].ready
     for last in eks.pool_resources[:1]:
-        lasting = [address_of(r) for key in sorted(drivers) for r in ready[key]]
-        last.depends_on = [*(last.depends_on or []), *lasting]
+        add_waits(last, (resource for key in sorted(drivers) for resource in ready[key]))
     return addons, releases
 
 

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 
 from kubesynth.addons.spec import ReleaseName
 from kubesynth.aws.cluster.addon_options import OrderedEntry
-from kubesynth.aws.pod_role import IamRoleOptions
+from kubesynth.aws.pod_role import ROLE_ANNOTATION, IamRoleOptions
 from kubesynth.core.options import is_token, rule
 from kubesynth.core.secret_check import VariableName
 from kubesynth.core.trees import ABSENT, dig, dig_list, helm_path, map_strings, put
@@ -214,6 +214,6 @@ class HelmReleaseOptions(OrderedEntry):
             yield Problem((*place, "create"), message)
         annotations = self._account_value("annotations", {})
         replaces = not isinstance(annotations, Mapping)
-        if replaces or "eks.amazonaws.com/role-arn" in str(annotations):
+        if replaces or ROLE_ANNOTATION in str(annotations):
             message = "would replace the role of iam_role; remove it, or use iam_role.existing_arn"
             yield Problem((*place, "annotations"), message)
