@@ -177,11 +177,13 @@ def custom_networking_has_its_configs(spec: ClusterSpec) -> Iterator[Problem]:
 
 def a_login_reaches_the_nodes(spec: ClusterSpec) -> Iterator[Problem]:
     if spec.egress and spec.egress.proxy and spec.egress.proxy_login_variable:
+        # Only a warning: a node needs the login before it can reach any store of secrets.
         pods = "every pod and " if spec.nodes.metadata_hops() > 1 else ""
+        pool = f" or get {spec.pool.owner}'s node class" if spec.pool else ""
         yield Problem(
             ("egress", "proxy_login_variable"),
-            f"goes into the nodes' user data, which {pods}anyone who may describe launch templates "
-            "can read; give a login that opens nothing else, or admit the VPC without one",
+            f"goes into the nodes' user data, which {pods}anyone who may describe launch templates"
+            f"{pool} can read; give a login that opens nothing else, or admit the VPC without one",
             warning=True,
         )
 

@@ -1,7 +1,7 @@
 """What pods may do in AWS: one `PodRole`, and the ways in which users spell it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Final, Literal
 
 from pydantic import Field
@@ -32,11 +32,12 @@ IDENTITY_SERVICE: Final = "pods.eks.amazonaws.com"
 # An annotation of a chart's pods, which they have only under Pod Identity.
 POD_MARK: Final = "kubesynth/pod-roles"
 
-AccountName = Annotated[
+# Unlike `ObjectName`, it may be a token.
+KubernetesName = Annotated[
     str,
     matching(
         r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?",
-        "a service account's name",
+        "a name that Kubernetes accepts",
         "use lower-case letters, digits, '-' and '.'",
     ),
 ]
@@ -92,7 +93,7 @@ class PodRolePartOptions(PartOptions):
 class ServiceAccountRole(Options):
     """An IAM role that one service account may assume."""
 
-    service_account: AccountName = Field(description="The service account's name.")
+    service_account: KubernetesName = Field(description="The service account's name.")
     namespace: Namespace | None = Field(
         default=None, description="The account's namespace. Unset, the release's."
     )
@@ -126,6 +127,14 @@ class ServiceAccountRole(Options):
             policy=self.policy,
         )
 
+    @rule
+    def policy_suits_iam(self) -> Iterator[Problem]:
+        given = self.policy
+        document = given if isinstance(given, dict) else {"Statement": given}
+        for problem in policy_problems(document, None) if given else ():
+            inside = problem.path if document is given else problem.path[1:]
+            yield replace(problem, path=("policy", *inside))
+
 
 class IamRoleOptions(Options):
     """An IAM role that only one service account may assume."""
@@ -139,7 +148,7 @@ class IamRoleOptions(Options):
         description="Use this role in place of a new one. It must trust the service account, or "
         "with `pod_roles: pod-identity`, EKS.",
     )
-    service_account: AccountName | None = Field(
+    service_account: KubernetesName | None = Field(
         default=None,
         description="The account's name. Unset, that of a known addon, or the release's name.",
     )

@@ -62,10 +62,10 @@ class GcpNfsOptions(GuardSettings, EgressSettings, StackOptions):
     @rule
     def disk_holds_the_agents_volume(self) -> Iterator[Problem]:
         size = dig(self.nfs_helm_values, "persistence", "size")
-        if dig(self.nfs_helm_values, "persistence", "enabled") is False:
+        if not dig(self.nfs_helm_values, "persistence", "enabled", default=True):  # Null too.
             yield Problem(
                 ("nfs_helm_values", "persistence", "enabled"),
-                "false gives the server no disk, so the environments' state is lost whenever its "
+                "gives the server no disk, so the environments' state is lost whenever its "
                 "pod is replaced; remove it",
             )
             return

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, WrapValidator
 from kubesynth.catalog.aws import REGIONS
 from kubesynth.core.options import Options, any_spelling, is_token, rule
 from kubesynth.errors import Problem
-from kubesynth.terraform.part_options import matching
+from kubesynth.terraform.part_options import is_unencrypted, matching
 
 SESSION_NAME = "kubesynth"
 NO_ROLE = "none"
@@ -93,7 +93,7 @@ def _no_login(url: str) -> str:
 
 
 def _unencrypted(field: str, url: str | None) -> Iterator[Problem]:
-    if url and re.match(r"http://(?!(localhost|127(\.\d+){3}|\[::1])([:/]|$))", url):
+    if is_unencrypted(url):
         message = "is plain http, so the state's secrets cross the network in the clear; use https"
         yield Problem((field,), message, warning=True)
 

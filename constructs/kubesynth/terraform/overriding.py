@@ -75,8 +75,7 @@ def _pin(stack: dict[str, Any], address: str, arguments: Mapping[str, Any]) -> b
     return True
 
 
-def _merge(block: Block, arguments: Mapping[str, Any], place: OptionPath) -> list[Problem]:
-    problems = []
+def _merge(block: Block, arguments: Mapping[str, Any], place: OptionPath) -> Iterator[Problem]:
     for name, value in arguments.items():
         if value is None:
             block.pop(name, None)
@@ -84,14 +83,13 @@ def _merge(block: Block, arguments: Mapping[str, Any], place: OptionPath) -> lis
             block[name] = copy.deepcopy(value)
         elif isinstance(own := block.get(name), list) and len(own) > 1:
             message = f"is a list of {len(own)} in the stack; give a list, which replaces it"
-            problems.append(Problem((*place, name), message))
+            yield Problem((*place, name), message)
         elif own not in (None, []) or not _only_removes(value):
             # Terraform's JSON may write a single nested block as a list of one.
             target = own[0] if isinstance(own, list) and own else own
             if not isinstance(target, dict):
                 target = block[name] = {}
-            problems += _merge(target, value, (*place, name))
-    return problems
+            yield from _merge(target, value, (*place, name))
 
 
 def _only_removes(value: object) -> bool:

@@ -27,6 +27,11 @@ def matching(pattern: str, kind: str, fix: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def is_unencrypted(url: str | None) -> bool:
+    """Whether it is plain http to another machine."""
+    return bool(url and re.match(r"http://(?!(localhost|127(\.\d+){3}|\[::1])([:/]|$))", url))
+
+
 def _known_now(value: object) -> object:
     if is_token(value):
         raise ValueError("is only known at apply time, which is too late; give a fixed value")

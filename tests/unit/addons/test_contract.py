@@ -184,3 +184,11 @@ def test_in_a_refused_stack_it_reports_the_stacks_mistake(project):
     agent = AwsAgentStack(project.terraform, "s", cluster_name="a", min_capacty=1)
     with pytest.raises(InputError, match="min_capacity"):
         add_on(AwsAddOn)(agent, "mine")
+
+
+def test_a_roles_policy_is_checked_in_either_form():
+    statements = [{"Effect": "Allow", "Action": "GetObject", "Resource": "*"}]
+    with pytest.raises(InputError, match=r"policy\[0\]\.Action: 'GetObject' is not an action"):
+        ServiceAccountRole(service_account="a", policy=statements)
+    with pytest.raises(InputError, match=r"policy\.Statement\[0\]\.Action: "):
+        ServiceAccountRole(service_account="a", policy={"Statement": statements})

@@ -90,3 +90,13 @@ def test_the_limits_of_the_nodes_are_warnings():
     assert "ec2.us-east-1.amazonaws.com or sts." in found["egress.private_ca"].message
     assert "user data" in found["egress.proxy_login_variable"].message
     assert all(problem.warning for problem in found.values())
+
+
+@pytest.mark.parametrize(
+    ("options", "reader"),
+    [({"pods_use_node_role": True}, "every pod"), ({"autoscaling": "karpenter"}, "node class")],
+)
+def test_the_warning_names_all_who_can_read_the_login(options, reader):
+    egress, place = {"proxy": PROXY, "proxy_login_variable": "login"}, "egress.proxy_login_variable"
+    assert reader in problems(egress, **options)[place].message
+    assert reader not in problems(egress)[place].message

@@ -242,6 +242,7 @@ def test_an_app_gets_the_release_of_its_agents_version():
         ("kyverno: {chart_version: v1.19.0}", "warning: not Kyverno's own"),
         ("kyverno: {namespace: kube-system}", "error: refused by Kyverno's chart"),
         ("kyverno: {helm_values: {webhooksCleanup: {enabled: no}}}", "warning: webhooks behind"),
+        ("kyverno: {helm_values: {webhooksCleanup: {enabled: null}}}", "warning: webhooks behind"),
         ("kyverno: , wait_for: {deliver: terraform, kubeconfig_context: a}", "warning: two clus"),
         (
             "kyverno: , aws_agent: {helm_releases: "

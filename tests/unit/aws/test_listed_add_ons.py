@@ -196,6 +196,7 @@ def said(model=AwsAgentOptions, **options):
         ("tool", {"iam_role": {"policy": POLICY, "namespace": "a"}}, {}, "error service_account"),
         ("tool", {"iam_role": {}}, {}, "error allows nothing"),
         ("tool", {"default_storage_class": "a"}, {}, "error only for aws-ebs-csi-driver"),
+        ("aws-ebs-csi-driver", {"default_storage_class": "GP3"}, {}, "error Kubernetes accepts"),
         ("tool", {"needs": ["tool"]}, {}, "error tool needs tool"),
         ("tool", {"most_recent": True}, {}, "error version: latest"),
         ("tool", {"precedes_agent": True}, {"install_agent": False}, "error has no effect"),
@@ -244,6 +245,15 @@ ROLE = {"policy_arns": [READ]}
         ({"name": "env0-agent", "namespace": "env0-agent"}, {}, "error the agent's own release"),
         ({"needs": ["corednss"]}, {}, "error did you mean 'coredns'"),
         ({"repository_username": "me"}, {}, "error required with repository_username"),
+        (
+            {
+                "repository": "http://charts.example.com",
+                "repository_username": "me",
+                "repository_password_variable": "login",
+            },
+            {},
+            "warning in the clear",
+        ),
         ({"values": {"password": "hunter2"}}, {}, "error secret_variables"),
         ({"iam_role": {}}, {}, "error allows nothing"),
         ({"iam_role": {"policy": {"Statement": []}}}, {}, "error has no Statement"),

@@ -36,3 +36,13 @@ def test_the_volume_is_guarded_unless_protection_is_off(protection):
     cluster = {"cluster_name": "prod", "cluster_location": "us-east1"}
     GcpNfsStack(project.terraform, "gke", **cluster, deletion_protection=protection)
     assert (GUARD in resources(stack_json(project, "gke"))) == (protection is None)
+
+
+@pytest.mark.parametrize("off", [False, None, 0, ""])
+def test_a_server_without_a_disk_is_refused(off):
+    project = Project()
+    cluster = {"cluster_name": "prod", "cluster_location": "us-east1"}
+    values = {"persistence": {"enabled": off}}
+    GcpNfsStack(project.terraform, "gke", **cluster, nfs_helm_values=values)
+    [problem] = problems(project)
+    assert problem.startswith("gke.nfs_helm_values.persistence.enabled: gives the server no disk")

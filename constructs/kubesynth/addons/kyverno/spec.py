@@ -152,7 +152,7 @@ class KyvernoOptions(EgressSettings, DestinationOptions):
     @rule
     def values_are_safe(self) -> Iterator[Problem]:
         yield from reserved_values(self, "helm_values", {"namespaceOverride": "use namespace"})
-        if dig(self.helm_values, "webhooksCleanup", "enabled") is False:
+        if not dig(self.helm_values, "webhooksCleanup", "enabled", default=True):
             yield Problem(
                 ("helm_values", "webhooksCleanup", "enabled"),
                 "leaves Kyverno's webhooks behind at an uninstall, and the API server then "

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 from pydantic import AfterValidator, BeforeValidator, Field, WrapValidator
 
 from kubesynth.aws.option_types import LATEST
-from kubesynth.aws.pod_role import AccountName, IamRoleOptions
+from kubesynth.aws.pod_role import IamRoleOptions, KubernetesName
 from kubesynth.catalog.eks_addons import CORE, EBS_DRIVER, KNOWN, known_addon
 from kubesynth.core.options import Options, rule
 from kubesynth.core.suggestions import respelling
@@ -96,7 +96,7 @@ class EksAddonOptions(OrderedEntry):
     iam_role: IamRoleOptions | None = Field(
         default=None, description="More rights in AWS than the addon is known to need."
     )
-    default_storage_class: AccountName | None = Field(
+    default_storage_class: KubernetesName | None = Field(
         default=None,
         description="For `aws-ebs-csi-driver`: adds a default StorageClass of this name, for gp3 "
         "volumes that the cluster's key for disks encrypts.",

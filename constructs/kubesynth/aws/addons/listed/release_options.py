@@ -14,7 +14,14 @@ from kubesynth.core.secret_check import VariableName
 from kubesynth.core.trees import ABSENT, dig, dig_list, helm_path, map_strings, put
 from kubesynth.errors import OptionPath, Problem, path_text
 from kubesynth.kubernetes.names import Namespace
-from kubesynth.terraform.part_options import KNOWN_NOW, ChartVersion, Document, matching, unused
+from kubesynth.terraform.part_options import (
+    KNOWN_NOW,
+    ChartVersion,
+    Document,
+    is_unencrypted,
+    matching,
+    unused,
+)
 
 _OCI = "oci://"
 _PATH = r"[^.\s]+(\.[^.\s]+)*"
@@ -194,11 +201,14 @@ class HelmReleaseOptions(OrderedEntry):
                 taken[path] = name
 
     @rule
-    def login_is_complete(self) -> Iterator[Problem]:
+    def login_is_complete_and_private(self) -> Iterator[Problem]:
         pair = ("repository_username", "repository_password_variable")
         for field, other in (pair, pair[::-1]):
             if getattr(self, other) and not getattr(self, field):
                 yield Problem((field,), f"is required with {other}; add it")
+        if self.repository_password_variable and is_unencrypted(self.repository):
+            message = "is plain http, so its password crosses the network in the clear; use https"
+            yield Problem(("repository",), message, warning=True)
 
     @rule
     def values_keep_the_role(self) -> Iterator[Problem]:
