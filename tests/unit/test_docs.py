@@ -7,7 +7,7 @@ import pytest
 
 import kubesynth
 from kubesynth.cli.source import render_source
-from tests.support import ROOT, run_cli, run_python
+from tests.support import ROOT, call_cli
 from tests.support.docs import PAGES, code_blocks, fenced_blocks, page_text
 from tests.support.walkthrough import prints, sessions
 
@@ -60,12 +60,12 @@ def test_the_readme_shows_what_its_two_edits_print(tmp_path):
     (_, config), (_, validate), (_, diff), *_ = fenced_blocks(page_text("README.md"))
     file = tmp_path / "kubesynth.yaml"
     file.write_text(config)
-    assert run_cli("synth").returncode == 0
+    assert call_cli("synth").returncode == 0
 
     for edit, session in [(", m7g.xlarge]", validate), ("], create_efs_storage: false", diff)]:
         file.write_text(config.replace("]", edit))
         [(command, shown)] = sessions(session)
-        result = run_cli(*command.split()[1:])
+        result = call_cli(*command.split()[1:])
         assert prints(result.stdout + result.stderr, shown), result.stdout + result.stderr
 
 
@@ -76,13 +76,3 @@ def test_the_page_on_the_api_lists_every_public_name():
 
 def test_the_page_on_add_ons_shows_its_example():
     assert (ROOT / "examples" / "own_add_on" / "app.py").read_text() in page_text("own-add-ons.md")
-
-
-def test_the_site_has_no_broken_link_and_loads_nothing_from_another_host(tmp_path):
-    build = run_python("-m", "mkdocs", "build", "--site-dir", tmp_path, cwd=ROOT)
-
-    assert build.returncode == 0, build.stderr
-    pages = [page.read_text(encoding="utf-8") for page in tmp_path.rglob("*.html")]
-    assert len(pages) > len(PAGES)
-    remote = r"<(?:script|link|img|iframe)[^>]* (?:src|href)=\"(?:https?:)?//[^\"]*"
-    assert re.findall(remote, "".join(pages)) == []

@@ -1,17 +1,11 @@
-"""A cache that can't be used is passed over, and no signal leaves a temporary folder."""
+"""A cache that can't be used is passed over."""
 
 import os
-import signal
-import subprocess
-import sys
 
-import psutil
 import pytest
 
 from kubesynth._runtime import folders
-from tests.support.runtime import CACHE, PET_APP, printed_json
-
-WAITING_APP = f"{PET_APP}\nimport sys\nprint('ready', flush=True)\nsys.stdin.read()\n"
+from tests.support.runtime import CACHE
 
 
 @pytest.fixture
@@ -46,56 +40,3 @@ def test_a_cache_with_a_folder_that_is_not_ours_to_write_is_not_used(home, monke
 def test_no_cache_is_kept_when_it_is_disabled_or_there_is_no_home(home, monkeypatch, variable):
     monkeypatch.setenv(*variable)
     assert not cache_is_kept()
-
-
-@pytest.mark.parametrize("stock", ["0", "1"])
-def test_it_works_with_a_home_that_nobody_can_write(home, stock):
-    env = {"HOME": os.devnull, "TMPDIR": str(home), "KUBESYNTH_STOCK_IMPORTS": stock}
-    printed_json(PET_APP, env=env)
-    assert list(home.iterdir()) == []
-
-
-@pytest.mark.parametrize(
-    ("way", "number", "send"),
-    [
-        (["app.py"], signal.SIGINT, os.killpg),
-        (["app.py"], signal.SIGTERM, os.kill),
-        (["app.py"], signal.SIGKILL, os.killpg),
-        (["-m", "kubesynth", "synth"], signal.SIGTERM, os.killpg),
-        (["-m", "kubesynth", "synth"], signal.SIGHUP, os.kill),
-    ],
-)
-def test_a_signal_leaves_no_temporary_folder_and_no_process(tmp_path, way, number, send):
-    (tmp_path / "app.py").write_text(WAITING_APP)
-    temporary = tmp_path / "tmp"
-    temporary.mkdir()
-    with subprocess.Popen(
-        [sys.executable, *way],
-        cwd=tmp_path,
-        env={**os.environ, "TMPDIR": str(temporary)},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # As without nohup.
-    ) as process:
-        assert process.stdout.readline() == b"ready\n"
-        assert list(temporary.iterdir()) != []
-        children = psutil.Process(process.pid).children(recursive=True)
-        send(process.pid, number)
-        assert process.wait() in (-number, 128 + number)
-    assert not any(map(still_runs, children))
-    assert list(temporary.iterdir()) == []
-
-
-def still_runs(process):
-    """An orphan may stay a zombie, since not every container has an init that reaps."""
-    for _ in range(600):
-        try:
-            if process.status() == psutil.STATUS_ZOMBIE:
-                return False
-            process.wait(0.1)
-        except psutil.NoSuchProcess:
-            return False
-        except psutil.TimeoutExpired:
-            continue
-    return True

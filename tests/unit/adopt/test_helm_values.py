@@ -12,7 +12,7 @@ from kubesynth.hcloud.chart_names import CONTROLLER_NAMES, NODE_NAMES, SIDECARS
 from kubesynth.hcloud.class_parameters import SECRET_NAME, SECRET_NAMESPACE
 from kubesynth.hcloud.manifests import manifests
 from kubesynth.hcloud.options import HcloudCsiOptions
-from tests.support import run_cli
+from tests.support import call_cli
 from tests.support.hcloud_samples import (
     TOKEN,
     container,
@@ -265,8 +265,8 @@ def test_init_writes_a_project_that_synthesizes_without_the_token(tmp_path, flag
     values = {"controller": {"hcloudToken": {"value": TOKEN}, "schedulerName": "1e3"}}
     (tmp_path / "values.yaml").write_text(yaml.safe_dump(values).replace("1e3", "'1e3'"))
 
-    started = run_cli("init", "new", "--from-helm-values", "values.yaml", *flags, cwd=tmp_path)
-    run_cli("synth", cwd=tmp_path / "new")
+    started = call_cli("init", "new", "--from-helm-values", "values.yaml", *flags, cwd=tmp_path)
+    call_cli("synth", cwd=tmp_path / "new")
 
     text = (tmp_path / "new/cdk8s.out/hetzner/hcloud-csi.k8s.yaml").read_text()
     pod = controller_pod(list(yaml.safe_load_all(text)))

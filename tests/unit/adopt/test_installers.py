@@ -7,7 +7,7 @@ import yaml
 
 from kubesynth import InputError
 from kubesynth.adopt.helm_values.migration import migrate_helm_values
-from tests.support import run_cli
+from tests.support import call_cli
 
 CLASSES = "storageClasses: [{name: vault, reclaimPolicy: Retain}]"
 FLUX = f"""\
@@ -141,11 +141,11 @@ def test_values_that_cannot_be_told_stop_it(convert, text, words):
 
 def test_a_project_with_no_terraform_sees_nothing_of_it(tmp_path):
     (tmp_path / "release.yaml").write_text(FLUX)
-    run_cli("init", "--from-helm-values", "release.yaml", cwd=tmp_path)
+    call_cli("init", "--from-helm-values", "release.yaml", cwd=tmp_path)
 
     assert [path.name for path in tmp_path.glob("cd*")] == ["cdk8s.yaml"]
-    shown = run_cli("versions", cwd=tmp_path).stdout
+    shown = call_cli("versions", cwd=tmp_path).stdout
     assert shown.startswith("Kubernetes  Hetzner CSI\n")
     assert "EKS" not in shown
-    assert "EKS" in run_cli("versions", "--all", cwd=tmp_path).stdout
-    assert "autoscaler_chart" in run_cli("versions", "-o", "json", cwd=tmp_path).stdout
+    assert "EKS" in call_cli("versions", "--all", cwd=tmp_path).stdout
+    assert "autoscaler_chart" in call_cli("versions", "-o", "json", cwd=tmp_path).stdout

@@ -10,7 +10,7 @@ from kubesynth.catalog.aws import REGIONS, architecture_of, partition_of
 from kubesynth.catalog.eks import chart_misfit
 from kubesynth.core.options import check_options
 from kubesynth.core.versions import KubernetesVersion
-from tests.support import run_cli
+from tests.support import call_cli
 
 
 def check(**options):
@@ -90,12 +90,12 @@ def test_architecture_follows_the_family():
 
 
 def test_versions_prints_the_table():
-    rows = [line.split() for line in run_cli("versions").stdout.splitlines()]
+    rows = [line.split() for line in call_cli("versions").stdout.splitlines()]
     assert ["1.34", "9.53.0", "v1.34.5", "2026-12-02", "2027-12-02", "2.22.1"] in rows
     assert ["1.22", "-", "-", "-", "-", "1.6.0"] in rows
 
 
 def test_versions_as_json():
-    rows = {row["kubernetes"]: row for row in json.loads(run_cli("versions", "-o", "json").stdout)}
+    rows = {row["kubernetes"]: row for row in json.loads(call_cli("versions", "-o", "json").stdout)}
     assert rows["1.35"]["autoscaler_chart"] == "9.59.0"
     assert rows["1.22"]["eks_extended_support_ends"] is None

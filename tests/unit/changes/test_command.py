@@ -8,7 +8,7 @@ from kubesynth.changes.previous import previous_output
 from kubesynth.output.checking import differences
 from kubesynth.output.files import INDEX, OutputFile
 from kubesynth.output.writing import destinations, write_output
-from tests.support import files_under, run_cli
+from tests.support import call_cli, files_under
 from tests.support.diff_outputs import STACK, Verdict, aws, chart, logs
 from tests.support.git_repository import git
 
@@ -32,7 +32,7 @@ def test_an_apps_override_fails_it_and_nothing_is_written(tmp_path):
     (tmp_path / "app.py").write_text(APP)
     before = files_under(tmp_path)
 
-    result = run_cli("diff", "--out", "out", cwd=tmp_path)
+    result = call_cli("diff", "--out", "out", cwd=tmp_path)
 
     assert result.returncode == 1
     assert result.stdout.splitlines()[:3] == [
@@ -49,7 +49,7 @@ def test_a_config_file_from_first_run_to_a_warning(tmp_path):
     def diff(token, components):
         config = f"clusters: {{edge: {{kubernetes_version: '1.34', {components}}}}}"
         (tmp_path / "kubesynth.yaml").write_text(config)
-        result = run_cli("diff", cwd=tmp_path, env={"TOKEN": token * 64})
+        result = call_cli("diff", cwd=tmp_path, env={"TOKEN": token * 64})
         assert result.returncode == 0, result.stderr
         return result
 
@@ -59,7 +59,7 @@ def test_a_config_file_from_first_run_to_a_warning(tmp_path):
     assert "no previous output" in first.stderr
     assert "  + StorageClass hcloud-volumes\n" in first.stdout
 
-    run_cli("synth", cwd=tmp_path, env={"TOKEN": "a" * 64})
+    call_cli("synth", cwd=tmp_path, env={"TOKEN": "a" * 64})
     assert diff("a", f"{csi}, wait_for: {{}}").stdout == "No changes.\n"
 
     last = diff("b", csi)
@@ -78,13 +78,13 @@ def test_values_show_only_on_request_and_a_stack_is_missed_without_the_index(tmp
         (tmp_path / "kubesynth.yaml").write_text(f"clusters: {{edge: {{{csi}}}}}")
 
     config("canary-old")
-    run_cli("synth", cwd=tmp_path)
+    call_cli("synth", cwd=tmp_path)
     (tmp_path / STACK).parent.mkdir(parents=True)
     (tmp_path / STACK).write_text(aws()[STACK].text)
     assert not (tmp_path / "cdktf.out" / INDEX).exists()
     config("canary-new")
 
-    hidden, shown = (run_cli("diff", *flags, cwd=tmp_path) for flags in ([], ["--show-values"]))
+    hidden, shown = (call_cli("diff", *flags, cwd=tmp_path) for flags in ([], ["--show-values"]))
 
     assert hidden.returncode == 1
     assert "error: prod: the stack is removed" in hidden.stdout
@@ -126,7 +126,7 @@ def test_an_asset_with_carriage_returns_is_no_change(tmp_path):
 @pytest.mark.parametrize(("flags", "status"), [([], 2), (["--out"], 1)])
 def test_a_path_that_the_system_refuses_gets_one_line(tmp_path, flags, status):
     (tmp_path / "app.py").write_text("import kubesynth; kubesynth.Project().synth()")
-    result = run_cli("diff", *flags, "x" * 300, cwd=tmp_path)
+    result = call_cli("diff", *flags, "x" * 300, cwd=tmp_path)
     [line] = result.stderr.splitlines()
     assert result.returncode == status
     assert "File name too long" in line
@@ -163,4 +163,4 @@ def test_the_command_shows_what_a_typed_option_wrote(command, tmp_path):
         "tags={'Team': 'otters'})\n"
         "project.synth()\n"
     )
-    assert '"otters"' in run_cli(*command, cwd=tmp_path).stdout
+    assert '"otters"' in call_cli(*command, cwd=tmp_path).stdout

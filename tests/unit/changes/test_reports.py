@@ -11,7 +11,7 @@ from kubesynth.changes.reports import print_findings
 from kubesynth.changes.reports.markdown import markdown_report
 from kubesynth.config.project import load_project
 from kubesynth.output.writing import destinations, write_output
-from tests.support import run_cli
+from tests.support import call_cli
 from tests.support.diff_outputs import STACK, Verdict, aws, gke, logs, overridden
 from tests.support.git_repository import git
 
@@ -55,7 +55,7 @@ def test_the_comment_and_the_json_carry_the_configs_warnings(tmp_path):
     git(tmp_path, "init", "--quiet")
     config = "clusters: {a: {kubernetes_version: '1.35', wait_for: {engine: native}}}"
     (tmp_path / "kubesynth.yaml").write_text(config)
-    comment, report = (run_cli("diff", "-o", form, cwd=tmp_path) for form in ("markdown", "json"))
+    comment, report = (call_cli("diff", "-o", form, cwd=tmp_path) for form in ("markdown", "json"))
     [warning] = json.loads(report.stdout)["configWarnings"]
     assert warning.startswith("kubesynth.yaml:1 clusters.a.wait_for.engine: ")
     assert "which is off by default" in comment.stdout

@@ -9,7 +9,7 @@ from kubesynth import InputError
 from kubesynth.changes.findings import WAIVERS_FILE, read_waivers
 from kubesynth.changes.rules import RULES
 from kubesynth.output.writing import destinations, write_output
-from tests.support import ROOT, run_cli
+from tests.support import ROOT, call_cli
 from tests.support.diff_outputs import hetzner
 
 APP = """
@@ -26,7 +26,7 @@ def test_a_waived_error_lets_the_change_pass_and_a_stale_waiver_is_reported(tmp_
     write_output(hetzner(robot_topology=True), destinations(tmp_path))
     (tmp_path / "app.py").write_text(APP)
 
-    refused = run_cli("diff", "--format", "json", cwd=tmp_path)
+    refused = call_cli("diff", "--format", "json", cwd=tmp_path)
 
     report = json.loads(refused.stdout)
     assert (refused.returncode, report["version"], report["verdict"]) == (1, 1, "error")
@@ -39,7 +39,7 @@ def test_a_waived_error_lets_the_change_pass_and_a_stale_waiver_is_reported(tmp_
     assert change["edits"][0]["path"] == "allowedTopologies[0]"
 
     (tmp_path / WAIVERS_FILE).write_text("csi-topology/edge: No volume exists.\nold/edge: Done.\n")
-    passed, text = (run_cli("diff", "-o", format, cwd=tmp_path) for format in ("json", "text"))
+    passed, text = (call_cli("diff", "-o", format, cwd=tmp_path) for format in ("json", "text"))
 
     report = json.loads(passed.stdout)
     assert (passed.returncode, text.returncode, report["verdict"]) == (0, 0, "warning")

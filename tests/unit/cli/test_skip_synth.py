@@ -7,7 +7,7 @@ from kubesynth.cli.diff import diff
 from kubesynth.cli.synth import stacks
 from kubesynth.output.files import INDEX
 from kubesynth.output.writing import destinations, write_output
-from tests.support import run_cli
+from tests.support import call_cli, run_cli
 from tests.support.diff_outputs import STACK, logs
 from tests.support.git_repository import commit_all
 
@@ -22,7 +22,7 @@ SOURCES = {
 @pytest.mark.parametrize("source", SOURCES)
 def test_the_report_is_the_same_and_hides_the_same(source, tmp_path):
     def run(*arguments, **env):
-        return run_cli(*arguments, cwd=tmp_path, env=env)
+        return (run_cli if env else call_cli)(*arguments, cwd=tmp_path, env=env)
 
     def synth(**options):
         (tmp_path / source).write_text(SOURCES[source] % options)

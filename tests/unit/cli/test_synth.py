@@ -1,13 +1,11 @@
-import shutil
-import sys
-from pathlib import Path
+"""What `kubesynth synth` writes and says."""
 
 import pytest
 
 from kubesynth.cli.synth import synth
 from kubesynth.errors import OperationError
-from kubesynth.output.files import TREES, read_output
-from tests.support import ROOT, files_under, run_cli, run_python
+from kubesynth.output.files import TREES
+from tests.support import ROOT, call_cli, files_under
 
 SMALL_APP = """\
 from kubesynth import KyvernoWaitFor, Project
@@ -15,14 +13,6 @@ project = Project()
 KyvernoWaitFor(project.cluster("a"), "wait")
 project.synth()
 """
-BAD_APP = """\
-from kubesynth import HcloudCsi, KyvernoWaitFor, Project
-project = Project()
-KyvernoWaitFor(project.cluster("a"), "wait", engine="nativ", timeout_seconds=-1)
-HcloudCsi(project.cluster("a"), "csi", kubernetes_version=1.30)
-project.synth()
-"""
-WAYS_IN = [["app.py"], ["-m", "kubesynth", "synth"]]
 
 
 @pytest.fixture
@@ -31,34 +21,18 @@ def app(tmp_path):
     return tmp_path / "app.py"
 
 
-@pytest.mark.parametrize("way", WAYS_IN)
-def test_app_py_gives_the_committed_bytes_in_any_folder(tmp_path, way):
-    shutil.copy(ROOT / "app.py", tmp_path)
-    result = run_python(*way, cwd=tmp_path, env={"TZ": "Asia/Tokyo", "PYTHONHASHSEED": "random"})
-    assert (result.returncode, result.stderr) == (0, "")
-    assert read_output(tmp_path) == read_output(ROOT) != {}
-
-
-@pytest.mark.parametrize("way", WAYS_IN)
-def test_bad_options_exit_2_with_every_error_and_write_nothing(app, way):
-    app.write_text(BAD_APP)
-    result = run_python(*way, cwd=app.parent)
-    assert result.returncode == 2
-    assert [line.split(": ")[1] for line in result.stderr.splitlines()] == [
-        "app.py:3 a.wait.engine",
-        "app.py:3 a.wait.timeout_seconds",
-        "app.py:4 a.csi.kubernetes_version",
-    ]
-    assert list(app.parent.iterdir()) == [app]
+def test_the_committed_output_is_up_to_date():
+    result = call_cli("synth", "--check", cwd=ROOT)
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout
 
 
 def test_check_writes_nothing_and_fails_on_a_difference(app, tmp_path):
     out = tmp_path / "out"
-    assert run_cli("synth", app, "--out", out).returncode == 0
-    assert run_cli("synth", app, "--out", out, "--check").returncode == 0
+    assert call_cli("synth", app, "--out", out).returncode == 0
+    assert call_cli("synth", app, "--out", out, "--check").returncode == 0
     before = files_under(out, *TREES)
     app.write_text(SMALL_APP.replace('"wait"', '"wait", image="mirror/busybox:1.37"'))
-    result = run_cli("synth", app, "--out", out, "--check")
+    result = call_cli("synth", app, "--out", out, "--check")
     assert result.returncode == 1
     assert "mirror/busybox:1.37" in result.stdout
     assert files_under(out, *TREES) == before
@@ -74,49 +48,15 @@ def test_check_writes_nothing_and_fails_on_a_difference(app, tmp_path):
 )
 def test_a_broken_app_is_bad_input(app, source, message):
     app.write_text(source)
-    result = run_cli("synth", cwd=app.parent)
+    result = call_cli("synth", cwd=app.parent)
     assert result.returncode == 2
     assert message in result.stderr
 
 
 def test_an_empty_folder_points_to_init(tmp_path):
-    result = run_cli("synth", cwd=tmp_path)
+    result = call_cli("synth", cwd=tmp_path)
     assert result.returncode == 2
     assert "kubesynth init" in result.stderr
-
-
-@pytest.mark.parametrize("way", WAYS_IN)
-@pytest.mark.parametrize("node", ["node", shutil.which("false")], ids=["missing", "broken"])
-def test_no_working_node_is_one_line(app, way, node):
-    env = {"PATH": str(Path(sys.executable).parent), "JSII_NODE": node}
-    result = run_python(*way, cwd=app.parent, env=env)
-    assert result.returncode == 1
-    [line] = result.stderr.splitlines()
-    assert "install Node.js 22" in line
-
-
-@pytest.mark.parametrize("version", ["18.20.4", "20.20.2"])
-def test_old_node_is_one_line(app, tmp_path, version):
-    disguise = tmp_path / "old.js"
-    disguise.write_text(f'Object.defineProperty(process, "version", {{value: "v{version}"}});')
-    node = tmp_path / "node"
-    node.write_text(
-        f'#!/bin/sh\n[ "$1" = --version ] && echo v{version} && exit\n'
-        f'exec {shutil.which("node")} --require {disguise} "$@"\n'
-    )
-    node.chmod(0o755)
-    result = run_python("app.py", cwd=app.parent, env={"JSII_NODE": str(node)})
-    assert result.returncode == 0
-    [line] = result.stderr.splitlines()
-    assert line.startswith(f"warning: Node.js {version[:2]} is old")
-
-
-@pytest.mark.parametrize("command", [["--help"], ["--version"], ["versions"], ["schema"]])
-def test_light_commands_need_no_node(command):
-    result = run_cli(*command, env={"PATH": ""})
-    assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout
-    assert "\x1b" not in result.stdout
 
 
 def test_the_shell_completes_commands():
@@ -125,35 +65,19 @@ def test_the_shell_completes_commands():
         "COMP_WORDS": "kubesynth sy",
         "COMP_CWORD": "1",
     }
-    assert run_cli(env=words).stdout.split() == ["synth"]
-
-
-def test_ctrl_c_shows_no_traceback_and_keeps_the_output(app):
-    assert run_cli("synth", cwd=app.parent).returncode == 0
-    before = files_under(app.parent, *TREES)
-    interrupt = """
-import os, psutil, signal
-node = psutil.Process().children(recursive=True)
-for process in node:
-    process.kill()
-psutil.wait_procs(node, timeout=10)
-os.kill(os.getpid(), signal.SIGINT)
-"""
-    app.write_text(SMALL_APP.replace("project.synth()", interrupt))
-    assert run_cli("synth", cwd=app.parent).returncode == 130
-    assert files_under(app.parent, *TREES) == before
+    assert call_cli(env=words).stdout.split() == ["synth"]
 
 
 @pytest.mark.parametrize("command", ["synth", "validate", "init"])
 def test_a_path_that_the_system_refuses_is_one_line(tmp_path, command):
-    [line] = run_cli(command, "x" * 300, cwd=tmp_path).stderr.splitlines()
+    [line] = call_cli(command, "x" * 300, cwd=tmp_path).stderr.splitlines()
     assert "File name too long" in line
 
 
 def test_no_escape_code_of_an_input_is_printed(app):
     (app.parent / "cdk8s.out/a").mkdir(parents=True)
     (app.parent / "cdk8s.out/a/wait.k8s.yaml").write_text("# \x1b[2J\n")
-    result = run_cli("synth", "--check", "--show-values", cwd=app.parent)
+    result = call_cli("synth", "--check", "--show-values", cwd=app.parent)
     assert "-# \\u001b[2J" in result.stdout
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support import run_cli, run_python
+from tests.support import call_cli, run_python
 
 FILES = {
     "kubesynth.yaml": "clusters: {dev: {kubernetes_version: '1.35', wait_for: {}}}",
@@ -27,8 +27,8 @@ def folder(tmp_path):
     [([], 0), (["."], 0), (["bad.yaml"], 2), (["missing.yaml"], 2), (["app.py"], 2)],
 )
 def test_the_result_is_the_same_through_typer(folder, arguments, status):
-    direct = run_cli("validate", *arguments, cwd=folder)
-    parsed = run_cli("validate", "--", *arguments, cwd=folder)
+    direct = call_cli("validate", *arguments, cwd=folder)
+    parsed = call_cli("validate", "--", *arguments, cwd=folder)
     assert direct.returncode == parsed.returncode == status
     assert (direct.stdout, direct.stderr) == (parsed.stdout, parsed.stderr)
 

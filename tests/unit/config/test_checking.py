@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import ROOT, run_cli, run_python
+from tests.support import ROOT, call_cli, run_python
 
 BACKEND = "backend: {bucket: state, region: eu-west-1}\n"
 
@@ -73,7 +73,7 @@ def test_the_errors_in_the_manual_are_the_real_ones(write):
             aws_agent: {}
             aws_agent: {}
     """)
-    result = run_cli("validate")
+    result = call_cli("validate")
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 4)
     assert result.stderr in (ROOT / "docs/reference/config.md").read_text()
 
@@ -173,7 +173,7 @@ def test_validate_needs_no_node_and_loads_only_the_options_in_use(write):
     [([], "kubesynth init"), (["gone.yaml"], "can't be read"), (["app.py"], "is an app")],
 )
 def test_validate_without_a_config_file(tmp_path, arguments, expected):
-    result = run_cli("validate", *arguments, cwd=tmp_path)
+    result = call_cli("validate", *arguments, cwd=tmp_path)
     assert result.returncode == 2
     assert expected in result.stderr
 

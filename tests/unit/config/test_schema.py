@@ -2,18 +2,19 @@
 
 import json
 import re
+import runpy
 
 import jsonschema
 import pytest
 import yaml
 
 from kubesynth.core.exports import CONSTRUCTS, options_model
-from tests.support import ROOT, run_cli, run_python
+from tests.support import ROOT, call_cli
 
 
 @pytest.fixture(scope="module")
 def validator():
-    schema = json.loads(run_cli("schema").stdout)
+    schema = json.loads(call_cli("schema").stdout)
     validator = jsonschema.validators.validator_for(schema)
     validator.check_schema(schema)
     return validator(schema)
@@ -77,9 +78,10 @@ def test_every_key_has_a_description(validator):
     ]
 
 
-def test_the_option_reference_is_current():
-    result = run_python(ROOT / "tools/option_reference.py", "--check")
-    assert result.returncode == 0, result.stderr
+def test_the_option_reference_is_current(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tools")
+    monkeypatch.setattr("sys.argv", ["option_reference.py", "--check"])
+    runpy.run_module("option_reference", run_name="__main__")  # It exits if the page is stale.
 
 
 def test_the_option_reference_has_every_construct_and_no_dead_link():

@@ -3,7 +3,7 @@
 import pytest
 
 from kubesynth import HcloudCsi, Project
-from tests.support import problems, run_cli
+from tests.support import call_cli, problems
 
 SHARED = """
 defaults:
@@ -19,7 +19,7 @@ clusters:
 
 def validate(folder, clusters):
     (folder / "kubesynth.yaml").write_text(SHARED + clusters)
-    return run_cli("validate", cwd=folder)
+    return call_cli("validate", cwd=folder)
 
 
 def test_a_config_file_names_each_second_entry(tmp_path):

@@ -13,7 +13,7 @@ from kubesynth.config.load import load_config
 from kubesynth.core.exports import options_model
 from kubesynth.core.options import check_options
 from kubesynth.project import capture_output
-from tests.support import run_cli
+from tests.support import call_cli
 from tests.support.aws_stacks import agent_stack
 
 SECRET = "Made-Up-123"
@@ -162,7 +162,7 @@ def test_the_command_writes_nothing(tmp_path):
     config = {"clusters": {"edge": {"hcloud_csi": REQUIRED[CSI] | {"node": {"env": {"A": URL}}}}}}
     (tmp_path / "kubesynth.yaml").write_text(yaml.safe_dump(config | {TOKEN: 1}))
     for command in ("validate", "synth"):
-        result = run_cli(command, cwd=tmp_path)
+        result = call_cli(command, cwd=tmp_path)
         assert (
             result.returncode == 2 and "hcloud_csi.node.env.A: looks like a secret" in result.stderr
         )

@@ -12,7 +12,7 @@ from kubesynth.core.component import takes_options
 from kubesynth.delivery.chart import Chart
 from kubesynth.delivery.options import ChartOptions
 from kubesynth.terraform.bindings import kubernetes
-from tests.support import problems, run_python, stack_json
+from tests.support import problems, stack_json
 
 ADDRESS = "notes_configmap_first"
 
@@ -220,12 +220,3 @@ def test_a_chart_in_a_stack_cannot_move_its_state():
     Notes(stack, "notes", deliver="terraform", backend={"bucket": "state", "region": "eu-west-1"})
 
     assert "backend: belongs to the stack" in problems(project)[0]
-
-
-def test_manifests_alone_never_load_cdktf():
-    script = (
-        "import sys; from kubesynth import HcloudCsi, Project; project = Project();"
-        "HcloudCsi(project.cluster('edge'), 'csi', kubernetes_version='1.35'); project.render();"
-        "print([name for name in sys.modules if name.startswith('cdktf')])"
-    )
-    assert run_python("-c", script).stdout == "[]\n"

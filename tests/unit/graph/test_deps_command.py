@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from kubesynth.cli.main import app
 from kubesynth.errors import InputError
 from kubesynth.graph.connection import contexts
-from tests.support import ROOT, run_cli, run_python
+from tests.support import ROOT, call_cli, run_cli, run_python
 from tests.support.deps_reports import helm_release, write
 from tests.support.docs import page_text
 from tests.support.graph_objects import service, workload
@@ -17,14 +17,14 @@ PAGE = page_text("deps.md")
 
 
 def deps(*objects, args=()):
-    return run_cli("deps", *args, stdin=yaml.safe_dump_all(objects))
+    return call_cli("deps", *args, stdin=yaml.safe_dump_all(objects))
 
 
 def test_the_docs_show_what_the_example_prints():
-    tree = run_cli("deps", EXAMPLE, "--strict", cwd=ROOT)
+    tree = call_cli("deps", EXAMPLE, "--strict", cwd=ROOT)
     assert (tree.returncode, tree.stderr) == (0, "")
     assert f"$ kubesynth deps {EXAMPLE}\n{tree.stdout}```" in PAGE
-    assert f"```mermaid\n{run_cli('deps', EXAMPLE, '-o', 'mermaid', cwd=ROOT).stdout}```" in PAGE
+    assert f"```mermaid\n{call_cli('deps', EXAMPLE, '-o', 'mermaid', cwd=ROOT).stdout}```" in PAGE
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_the_docs_show_what_the_example_prints():
     ],
 )
 def test_the_docs_show_what_the_flags_print(page, arguments):
-    printed = run_cli("deps", *arguments.split(), cwd=ROOT).stdout
+    printed = call_cli("deps", *arguments.split(), cwd=ROOT).stdout
     text = page_text(f"{page}.md")
     assert f"$ kubesynth deps {arguments}\n{printed}```" in text
 
@@ -43,7 +43,7 @@ def test_the_docs_show_what_the_flags_print(page, arguments):
 def test_strict_fails_on_what_was_not_inspected_until_it_is_excluded(tmp_path):
     write(tmp_path, {"db.yaml": workload("db"), "tools/tsconfig.json": "{ // a comment\n]"})
     flags = ([], ["--strict"], ["--strict", "--exclude", "tools"])
-    assert [run_cli("deps", tmp_path, *each).returncode for each in flags] == [0, 1, 0]
+    assert [call_cli("deps", tmp_path, *each).returncode for each in flags] == [0, 1, 0]
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_strict_fails_on_what_was_not_inspected_until_it_is_excluded(tmp_path):
     ],
 )
 def test_a_run_that_inspected_no_workload_fails_on_what_it_skipped(tmp_path, files):
-    result = run_cli("deps", write(tmp_path, files), "-o", "json")
+    result = call_cli("deps", write(tmp_path, files), "-o", "json")
     [finding] = json.loads(result.stdout)["findings"]
     assert (result.returncode, finding["severity"], finding["code"]) == (
         1,

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from kubesynth import HcloudCsi
-from tests.support import files_under, problems, run_cli
+from tests.support import call_cli, files_under, problems
 from tests.support.hcloud_samples import TOKEN, csi_objects, csi_project, of_kind
 
 SECRET_FILE = "cdk8s.out/edge/hcloud-csi.secret.k8s.yaml"
@@ -68,8 +68,8 @@ def test_a_length_that_stops_the_driver_is_an_error(monkeypatch):
 def test_synth_keeps_the_token_private_and_check_never_prints_it(tmp_path):
     (tmp_path / "app.py").write_text(APP)
 
-    written = run_cli("synth", cwd=tmp_path, env={"HCLOUD_TOKEN": TOKEN})
-    checked = run_cli("synth", "--check", cwd=tmp_path, env={"HCLOUD_TOKEN": TOKEN[::-1]})
+    written = call_cli("synth", cwd=tmp_path, env={"HCLOUD_TOKEN": TOKEN})
+    checked = call_cli("synth", "--check", cwd=tmp_path, env={"HCLOUD_TOKEN": TOKEN[::-1]})
 
     assert (written.returncode, checked.returncode) == (0, 1)
     shown = written.stdout + written.stderr + checked.stdout + checked.stderr

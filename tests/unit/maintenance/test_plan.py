@@ -17,7 +17,7 @@ from kubesynth.maintenance.target import (
     select,
 )
 from kubesynth.wait_for.grammar import ANNOTATION
-from tests.support import run_cli
+from tests.support import call_cli
 from tests.support.graph_objects import graph_of, names, owned_by, service, workload
 from tests.support.maintenance_plans import held, shutdown, view_of, with_env
 
@@ -245,14 +245,14 @@ def test_what_is_no_service(text):
 
 @pytest.mark.parametrize("timeout", ["0", "soon"])
 def test_a_bad_timeout_is_bad_input(timeout):
-    result = run_cli("maintenance", "shutdown", "db", "--timeout", timeout)
+    result = call_cli("maintenance", "shutdown", "db", "--timeout", timeout)
     assert result.returncode == 2
     assert "write it as in 90s or 5m" in result.stderr
 
 
 @pytest.mark.parametrize("args", [[], ["db", "--all"], ["--all", "-n", "shop"]])
 def test_startup_needs_a_service_or_all(args):
-    result = run_cli("maintenance", "startup", *args)
+    result = call_cli("maintenance", "startup", *args)
     assert (result.returncode, "--all" in result.stderr) == (2, True)
 
 

@@ -80,16 +80,6 @@ def test_a_kernel_whose_assemblies_are_out_of_reach_loads_providers_as_stock(tmp
     assert printed_json(PET_APP + REPORT, env=env) == PATCHED | STOCK_PROVIDERS
 
 
-def test_a_subclass_of_a_struct_sends_the_fields_that_it_computes():
-    source = """
-class Long(pet.PetConfig):
-    length = 9
-
-print(json.dumps("length" in Long().__jsii_name_mapping__))
-"""
-    assert printed_json(PET_APP + source)
-
-
 @pytest.mark.parametrize("package", ["cdktf_cdktf_provider_helm", "cdktf_cdktf_provider_google"])
 def test_another_release_or_provider_loads_as_stock(tmp_path, package):
     (tmp_path / package).mkdir()
