@@ -17,7 +17,7 @@ from kubesynth.cli.process import run_command
 from kubesynth.cli.synth import stacks, synth
 
 
-class _WholeDescriptions(TyperGroup):
+class _Commands(TyperGroup):
     """Lists each command with the whole first paragraph of its help, wrapped and never cut."""
 
     def __init__(self, **settings: Any) -> None:
@@ -27,10 +27,16 @@ class _WholeDescriptions(TyperGroup):
             command.short_help = command.short_help or (command.help or "").partition("\n\n")[0]
             commands += getattr(command, "commands", {}).values()
 
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        # That is cdktf's word for `apply`, and the nearest spelling among ours is `destroy`.
+        if args[:1] == ["deploy"] and not ctx.resilient_parsing:
+            ctx.fail("No such command 'deploy'. Did you mean 'apply'?")
+        return super().resolve_command(ctx, args)
+
 
 app = typer.Typer(
     name="kubesynth",
-    cls=_WholeDescriptions,
+    cls=_Commands,
     no_args_is_help=True,
     # Rich help costs more to import than the rest of the command does.
     rich_markup_mode=None,

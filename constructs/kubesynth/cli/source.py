@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kubesynth.config.project import load_project, loaded_files
-from kubesynth.core.file_names import APP, CONFIG
+from kubesynth.core.file_names import APP, CONFIG, no_project
 from kubesynth.core.terminal import unguarded_streams
 from kubesynth.core.text_files import reading
 from kubesynth.errors import InputError, KubesynthError, Problem, warn
@@ -17,8 +17,6 @@ from kubesynth.project import capture_output, captured_project
 if TYPE_CHECKING:
     from kubesynth.core.links import Member
 
-DEFAULT_SOURCES = (APP, CONFIG)
-
 
 def find_source(path: Path | None) -> Path:
     folder = path or Path()
@@ -27,13 +25,10 @@ def find_source(path: Path | None) -> Path:
             if not path.exists():
                 raise InputError(f"{path}: no such file; give a .py app or a config file")
             return path
-        for name in DEFAULT_SOURCES:
+        for name in (APP, CONFIG):
             if (folder / name).is_file():
                 return folder / name
-    raise InputError(
-        f"no {' or '.join(DEFAULT_SOURCES)} in {path or 'this folder'}; "
-        "name a file, or start a project with `kubesynth init`"
-    )
+    raise InputError(no_project(folder))
 
 
 def render_source(path: Path | None) -> Output:

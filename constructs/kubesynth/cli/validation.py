@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from kubesynth.core.file_names import CONFIG
+from kubesynth.core.file_names import APP, CONFIG, no_project
 from kubesynth.errors import InputError
 
 DEFAULT_FILE = Path(CONFIG)
@@ -17,13 +17,14 @@ def validate_file(file: Path = DEFAULT_FILE) -> None:
     from kubesynth.core.text_files import reading
 
     with reading(file):
-        if file.is_dir():
-            file /= CONFIG
+        if file.is_dir() or file == DEFAULT_FILE:
+            folder = file if file.is_dir() else Path()
+            file = folder / (CONFIG if os.path.lexists(folder / CONFIG) else APP)
+            if not os.path.lexists(file):
+                raise InputError(no_project(folder))
     if file.suffix == ".py":
-        raise InputError(f"{file} is an app, which must run to be checked; use `kubesynth diff`")
-    if file == DEFAULT_FILE and not file.exists():
         raise InputError(
-            f"no {CONFIG} in this folder; name a file, or start a project with `kubesynth init`"
+            f"{file} is an app, which must run to be checked; use `kubesynth synth` or `diff`"
         )
     file = including_file(file) or file
     clusters = len({entry.cluster for entry in load_config(file)})

@@ -1,6 +1,8 @@
 """The names of a project's files, and those that can become a file's on every system."""
 
+import os
 import re
+from pathlib import Path
 
 from kubesynth.core.secrets import is_secret
 
@@ -22,3 +24,19 @@ def name_problem(name: object) -> str | None:
 APP = "app.py"
 CONFIG = "kubesynth.yaml"
 USUAL_KUBECONFIG = "~/.kube/config"
+
+
+def no_project(folder: Path) -> str:
+    """The error for a folder with no source. Near a project, `init` would be bad advice."""
+    advice = "name a file, or start a project with `kubesynth init`"
+    if (misnamed := folder / "kubesynth.yml").exists():
+        advice = f"name {misnamed} in the command, or rename it to {CONFIG}"
+    elif project := next(filter(_is_project, folder.resolve().parents), None):
+        advice = f"run the command in the project's folder, {os.path.relpath(project)}"
+    return f"no {APP} or {CONFIG} in {'this folder' if folder == Path() else folder}; {advice}"
+
+
+def _is_project(folder: Path) -> bool:
+    # Any Python program may have an app.py, but only ours has output beside it.
+    has_app = os.path.lexists(folder / APP) and any(folder.glob("cdk*.out"))
+    return has_app or os.path.lexists(folder / CONFIG)

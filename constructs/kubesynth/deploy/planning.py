@@ -67,7 +67,10 @@ def chosen_names(listed: Sequence[ListedStack], names: Sequence[str]) -> Sequenc
     """Those that --stack gave, or else all."""
     known = [stack.name for stack in listed]
     if not known:
-        raise InputError("there are no Terraform stacks; apply cdk8s.out with kubectl")
+        raise InputError(
+            "there are no Terraform stacks; apply a cluster's manifests with "
+            "`kubectl apply -f cdk8s.out/CLUSTER`"
+        )
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"no stack is named {unknown[0]!r}; use one of {', '.join(known)}")
     return names or known

@@ -19,3 +19,9 @@ def test_every_list_of_commands_shows_each_description_whole(columns):
         for command in group.commands.values():
             description = command.help.partition("\n\n")[0]
             assert "".join(description.split()) in "".join(shown.split())
+
+
+def test_cdktfs_word_for_an_apply_does_not_suggest_a_destroy():
+    result = CliRunner().invoke(app, ["deploy"])
+    assert result.exit_code == 2
+    assert "Did you mean 'apply'?" in result.output
