@@ -47,7 +47,8 @@ class Cloud:
     def __init__(self, folder, region="us-east-1"):
         self.folder = Path(folder)
         self.region = region
-        self.partition = boto3.Session().get_partition_for_region(region)
+        self._boto = boto3.Session("testing", "testing", region_name=region)
+        self.partition = self._boto.get_partition_for_region(region)
         self.eks = GuardedEks(self)
         self.events = []
         self.permissions = Permissions()
@@ -62,11 +63,12 @@ class Cloud:
         self._running = contextlib.ExitStack()
 
     def __enter__(self):
+        # This runs last, when a reset no longer takes seconds to load the managed policies.
+        self._running.callback(moto_api_backend.reset)
         self._running.enter_context(moto_gaps.closed())
         # An account that an earlier test opened by itself has no managed policies.
         for account in iam_backends.values():
             account.reset()
-        self._running.callback(moto_api_backend.reset)
         self.url = self._running.enter_context(serving(self._respond))
         self._charts_url = self._running.enter_context(serving(self._charts))
         self.creator = self.new_caller("creator")
@@ -91,9 +93,8 @@ class Cloud:
     def client(self, service):
         with self._one_at_a_time:
             if service not in self._clients:
-                session = boto3.Session("testing", "testing", region_name=self.region)
                 config = Config(proxies={}, retries={"max_attempts": 0})
-                self._clients[service] = session.client(
+                self._clients[service] = self._boto.client(
                     service, endpoint_url=self.url, config=config
                 )
             return self._clients[service]
