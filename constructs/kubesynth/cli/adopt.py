@@ -53,14 +53,13 @@ def adopt(
     old = parse_state(text, name)
 
     start_nodejs()
-    from kubesynth.adopt.state.adoption import check_room, take_over
+    from kubesynth.adopt.state.adoption import take_over
     from kubesynth.adopt.state.project import has_project, write_adoption
     from kubesynth.adopt.state.report import report
 
+    is_added = has_project(folder)
     with working("Comparing the state with kubesynth's stacks"):
-        takeovers = take_over(old, name, cluster)
-    if is_added := has_project(folder):
-        check_room(folder / CONFIG, takeovers)
+        takeovers = take_over(old, name, cluster, folder / CONFIG if is_added else None)
     lines = list(report(takeovers, old, folder))
     # A second run would refuse the finished project, so its steps must be printed by this one.
     with signals_held():

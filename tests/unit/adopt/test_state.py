@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from kubesynth import InputError, load_project
-from kubesynth.adopt.state.adoption import check_room, take_over
+from kubesynth.adopt.state.adoption import take_over
 from kubesynth.adopt.state.project import write_adoption
 from kubesynth.adopt.state.reading import parse_state
 from kubesynth.adopt.state.report import report
@@ -364,8 +364,7 @@ clusters:
 
 def add_to(folder, resources, name=None):
     state = parse_state(state_text(resources), "old")
-    takeovers = take_over(state, "old", name)
-    check_room(folder / "kubesynth.yaml", takeovers)
+    takeovers = take_over(state, "old", name, folder / "kubesynth.yaml")
     write_adoption(folder, takeovers, state)
 
 
@@ -384,6 +383,31 @@ def test_a_cluster_joins_a_project_with_its_backend_and_without_its_defaults(who
     with pytest.raises(InputError, match="give it a name with --name"):
         add_to(tmp_path, states.gke(), "First")
     assert files_under(tmp_path) == before
+
+
+def test_a_cluster_that_joins_reads_no_other_clusters_secrets(tmp_path):
+    own = "{create_efs_storage: false, state_key_variable: state_key}"
+    (tmp_path / "kubesynth.yaml").write_text(f"clusters: {{first: {{aws_agent: {own}}}}}")
+    add_to(tmp_path, without(states.eks(), *NO_EFS, "policies", "env0_", "random_password"))
+    first, second = (entry.member.options for entry in load_config(tmp_path / "kubesynth.yaml"))
+    assert (first.state_key_variable, second.state_key_variable) == ("state_key", "state_key_2")
+
+
+def test_two_hetzner_drivers_each_get_their_own_token(adopt):
+    other = [found | {"module": "module.other"} for found in states.hetzner()]
+    assert re.findall(r"export (\w+)=", adopt([*states.hetzner(), *other]).printed) == [
+        *("TF_VAR_hcloud_token__hetzner_hcloud_csi", "TF_VAR_hcloud_token__hetzner_2_hcloud_csi")
+    ]
+
+
+def test_an_opentofu_state_is_planned_and_applied_by_opentofu(adopt):
+    text = json.dumps(states.hetzner()).replace("registry.terraform.io", "registry.opentofu.org")
+    start = "TERRAFORM_BINARY_NAME=tofu kubesynth"
+    assert re.findall(
+        r"(?m)^ +(.*kubesynth \w+)(?:$| --stack)", adopt(json.loads(text)).printed
+    ) == [
+        *("kubesynth synth", f"{start} plan", f"{start} apply", "kubesynth synth", f"{start} apply")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -440,6 +464,15 @@ def test_a_hosted_key_and_a_token_from_elsewhere_become_variables(adopt):
     assert "enable_calico" not in new.options
     assert new.secrets()[new.options["agent_token_variable"]] == states.TOKEN
     assert new.secrets()[new.options["state_key_variable"]] == states.STATE_KEY
+
+
+def test_a_state_key_that_a_plan_may_hide_gets_a_note(whole, adopt):
+    resources = states.eks()
+    agent = attributes(resources, "helm_release", "runner")
+    agent["values"].append(f"env0StateEncryptionKey: {states.STATE_KEY}")
+    agent["set_sensitive"] = [s for s in agent["set_sensitive"] if s["value"] != states.STATE_KEY]
+    assert "may report storage-mode" in adopt(resources).said
+    assert "may report storage-mode" not in whole.said
 
 
 def test_an_agent_on_a_volume_of_its_own_gets_no_key(adopt):
@@ -607,6 +640,8 @@ def test_two_clusters_each_take_their_own(adopt):
     second = new.clusters["second"]["aws_agent"]
     assert (second["enable_calico"], second["install_agent"]) == (True, False)
     assert len(new.state()["resources"]) == len(new.state("second")["resources"]) + 5
+    assert new.secrets("second")
+    assert new.secrets().keys().isdisjoint(new.secrets("second"))
 
 
 def test_only_what_was_taken_is_removed_from_the_old_state(adopt):

@@ -16,7 +16,7 @@ from kubesynth.adopt.state.release_values import carry_values
 from kubesynth.adopt.state.systems import eks, hetzner, releases, storage
 from kubesynth.adopt.state.takeover import Takeover, Unfit
 from kubesynth.config.components import AWS_AGENT
-from kubesynth.config.load import load_config
+from kubesynth.config.load import Entry, load_config
 from kubesynth.config.project import load_project
 from kubesynth.core.file_names import CONFIG
 from kubesynth.core.options import check_options
@@ -46,11 +46,16 @@ _OF_THE_CLUSTER = "control_plane_security_group_ids"
 _CHANGES_REACH = re.compile(r"aws_(default_security_group|\w*security_group\w*_rule)\.")
 
 
-def take_over(state: State, name: str, cluster: str | None = None) -> list[Takeover]:
+def take_over(
+    state: State, name: str, cluster: str | None = None, project: Path | None = None
+) -> list[Takeover]:
     """Raises InputError if the state has no system of ours, or one that can't be kept as it is.
 
     `name` is the state's. `cluster` names the first system, and starts the others' names.
+    `project` is the config file that the systems will join.
     """
+    entries = load_config(project) if project else []
+    state.variables.update(re.findall(r"\w+", str([entry.member.given for entry in entries])))
     takeovers: list[Takeover] = []
     for is_central, gather in _SYSTEMS:
         for old in [old for old in state.free if is_central(old)]:
@@ -75,12 +80,14 @@ def take_over(state: State, name: str, cluster: str | None = None) -> list[Takeo
         why = "".join(f"; {old.address} is left: {text}" for old, text in state.reasons.items())
         modules = "env zero's aws, gcp or log-storage module, or of Hetzner's CSI module"
         raise refusal(name, f"holds no system of {modules}{why}")
+    if project:
+        _check_room(project, entries, takeovers)
     return takeovers
 
 
-def check_room(file: Path, takeovers: list[Takeover]) -> None:
+def _check_room(file: Path, entries: list[Entry], takeovers: list[Takeover]) -> None:
     """Raises InputError if the project in the file has one of the systems, or its name."""
-    for entry in load_config(file):
+    for entry in entries:
         names = {entry.cluster.casefold(), entry.component.stack_name(entry.cluster).casefold()}
         for takeover in takeovers:
             ours = {"cluster_name": takeover.cluster} if takeover.component == AWS_AGENT else {}

@@ -73,6 +73,8 @@ class State:
     # What no stack has taken yet, and the reasons that are known for leaving some of it.
     free: list[Deployed]
     reasons: dict[Deployed, str] = field(default_factory=dict)
+    # The variables' names that are taken. All stacks read the same TF_VAR_, so none may share one.
+    variables: set[str] = field(default_factory=set)
 
     def all(self, *types: str, **wanted: object) -> list[Deployed]:
         return [

@@ -19,6 +19,7 @@ from kubesynth.adopt.state.shedding import GROUPS, STAGES
 from kubesynth.adopt.state.takeover import Takeover
 from kubesynth.core.trees import leaves
 from kubesynth.output.files import TERRAFORM_DIR
+from kubesynth.terraform.blocks import own_variable
 
 _BACKUP = "before-kubesynth.tfstate"
 _GUARD = "retired.tf"
@@ -35,24 +36,27 @@ def report(takeovers: list[Takeover], state: State, folder: Path) -> Iterator[st
         yield ""
         yield from _section("Not taken over, and left to the old state", left, "")
     is_tofu = any("registry.opentofu.org" in old.provider for old in state.managed)
-    yield from _next_steps(takeovers, state, folder, "tofu" if is_tofu else "terraform")
+    cli = "tofu" if is_tofu else "terraform"
+    yield from _next_steps(takeovers, state, folder, cli)
     for takeover in takeovers:
-        yield from _shedding(takeover, own_file(takeover, has_project(folder)))
+        yield from _shedding(takeover, own_file(takeover, has_project(folder)), cli)
 
 
-def _shedding(takeover: Takeover, file: str) -> Iterator[str]:
+def _shedding(takeover: Takeover, file: str, cli: str) -> Iterator[str]:
     files = stages_of(takeover)
     stages = [stage for stage in files if stage in STAGES]
     if stages:
-        text = f"Later, {takeover.stack} can shed the old objects. Take the stages in order, each "
-        yield "\n" + _wrapped(f"{text}while no deployment runs. There is then no way back.", "")
+        text = f"Later, {takeover.stack} can shed the old objects. Take the stages in order. "
+        text += "An apply that would kill a deployment waits for it. There is then no way back."
+        yield "\n" + _wrapped(text, "")
     for number, stage in enumerate(stages, 1):
         yield "\n" + _wrapped(stage.text, f"Stage {number}. ")
         edits = _leaving_groups(takeover) if stage == GROUPS else []
         edits += ["delete include"] * (stage == files[-1])
         yield from (f"     # In {file}, {edit}" for edit in edits)
         yield f"     rm {stage_file(takeover, stage)}"
-        yield f"     kubesynth apply --stack {takeover.stack}"
+        yield "     kubesynth synth"
+        yield f"     {_kubesynth('apply', cli, takeover)}"
 
 
 def _leaving_groups(takeover: Takeover) -> list[str]:
@@ -115,9 +119,6 @@ def _next_steps(takeovers: list[Takeover], state: State, folder: Path, cli: str)
         yield "\n" + _wrapped(text, f"{number}. ")
         yield from (f"     {command}" for command in commands)
 
-    def each(command: str) -> list[str]:
-        return [f"{_in_stack(cli, takeover)} {command}" for takeover in takeovers]
-
     yield "\nNothing has changed yet. From now on, let nobody apply the old code. Next:"
     move = [] if folder == Path() else [f"cd {shlex.quote(str(folder))}"]
     files = dict.fromkeys(own_file(takeover, has_project(folder)) for takeover in takeovers)
@@ -128,12 +129,13 @@ def _next_steps(takeovers: list[Takeover], state: State, folder: Path, cli: str)
         [*move, "kubesynth synth", *(line for t in takeovers for line in _push(cli, t))],
     )
     text = "Plan. Stop if a plan destroys or replaces anything, or changes a launch template, a "
-    text += "node group or a security group in more than its tags."
+    text += "node group or a security group in more than its tags and labels."
     if any(takeover.secrets for takeover in takeovers):
         text += " The new state holds each variable's secret as an output until the first apply. "
         text += "Save them in your secret store now, since every later plan needs them."
-    yield from step(2, text, (line for takeover in takeovers for line in _plan(cli, takeover)))
-    yield from step(3, "Apply while no deployment runs.", each("apply plan"))
+    yield from step(2, text, (line for each in takeovers for line in _plan(cli, each, takeovers)))
+    applies = (_kubesynth("apply", cli, takeover) for takeover in takeovers)
+    yield from step(3, "Apply while no deployment runs.", applies)
     yield from step(4, *_retirement(state, cli))
     guard = [] if state.free else [f"rm {_GUARD}"]
     yield "\n" + _wrapped(
@@ -151,6 +153,12 @@ def _in_stack(cli: str, takeover: Takeover) -> str:
     return f"{cli} -chdir={TERRAFORM_DIR}/stacks/{takeover.stack}"
 
 
+def _kubesynth(command: str, cli: str, takeover: Takeover) -> str:
+    """It prefers Terraform, which would not find the providers of OpenTofu's state."""
+    program = "TERRAFORM_BINARY_NAME=tofu " if cli == "tofu" else ""
+    return f"{program}kubesynth {command} --stack {takeover.stack}"
+
+
 def _push(cli: str, takeover: Takeover) -> Iterator[str]:
     """Under another name, since with no backend the push writes the file of the usual name."""
     start, moving = _in_stack(cli, takeover), f"{takeover.stack}.adopted.tfstate"
@@ -159,16 +167,19 @@ def _push(cli: str, takeover: Takeover) -> Iterator[str]:
     yield f"{start} state push ../../../{moving} && rm {moving}"
 
 
-def _plan(cli: str, takeover: Takeover) -> Iterator[str]:
+def _plan(cli: str, takeover: Takeover, takeovers: list[Takeover]) -> Iterator[str]:
     start = _in_stack(cli, takeover)
     for name, secret in takeover.secrets.items():
         # The shell drops the last newlines, without which a private key is unreadable.
         ending = r"$'\n'" * (len(secret) - len(secret.rstrip("\n")))
-        yield f'export TF_VAR_{name}="$({start} output -raw {name})"{ending}'
+        variable = f"TF_VAR_{name}"
+        if sum(name in each.secrets for each in takeovers) > 1:  # Hetzner's token has one name.
+            variable = own_variable(variable, takeover.stack)
+        yield f'export {variable}="$({start} output -raw {name})"{ending}'
     imports = f"{len(takeover.imported)} to import, " if takeover.imported else ""
     changes = f"about {len(_changes(takeover))} to change"
     yield f"# Expect {imports}{len(takeover.created)} to add, {changes}, 0 to destroy."
-    yield f"{start} plan -out=plan"
+    yield _kubesynth("plan", cli, takeover)
 
 
 def _retirement(state: State, cli: str) -> tuple[str, list[str]]:

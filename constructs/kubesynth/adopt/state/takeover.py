@@ -49,6 +49,8 @@ class Takeover:
     cluster: str
     options: dict[str, Any] = field(default_factory=dict)
     comments: dict[str, str] = field(default_factory=dict)
+    # The State's own set, which each new variable joins.
+    variables: set[str] = field(default_factory=set)
     # By address, then by argument.
     overrides: dict[str, dict[str, Explained]] = field(default_factory=dict)
     removed: dict[str, str] = field(default_factory=dict)
@@ -117,7 +119,8 @@ class Takeover:
     def secret(self, name: str, value: str) -> str:
         """The name of a new sensitive variable."""
         name = re.sub(r"[^a-z0-9]+", "_", name.lower())[:_LONGEST_VARIABLE].strip("_")
-        name = unused_name(name, set(self.secrets))
+        name = unused_name(name, self.variables)
+        self.variables.add(name)
         self.secrets[name] = value
         return name
 

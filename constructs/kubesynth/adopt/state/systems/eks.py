@@ -32,7 +32,7 @@ def take_eks(state: State, cluster: Deployed) -> Takeover:
     role = state.first("aws_iam_role", arn=cluster["role_arn"])
     if not (role and oidc_provider):
         raise Unfit("the state lacks its role or its OIDC provider, which the module creates")
-    takeover = Takeover(AWS_AGENT, cluster["name"])
+    takeover = Takeover(AWS_AGENT, cluster["name"], variables=state.variables)
     takeover.move(cluster, "eks")
     takeover.move(oidc_provider, "eks")
     _take_control_plane(takeover, state, cluster)

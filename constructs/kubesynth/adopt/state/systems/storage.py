@@ -87,7 +87,7 @@ def take_gke(state: State, release: Deployed) -> Takeover:
     if len(beside) != 1:
         raise Unfit("nothing in the state tells which GKE cluster it is on")
     [cluster] = beside
-    takeover = Takeover(GCP_NFS, cluster["name"])
+    takeover = Takeover(GCP_NFS, cluster["name"], variables=state.variables)
     # The data source has a project only if the module gave one, but its id always names it.
     steps = str(cluster["id"]).split("/")
     takeover.options = {
@@ -116,7 +116,7 @@ def take_log_storage(state: State, table: Deployed) -> Takeover:
     trust = leaves(json.loads(writer["assume_role_policy"]))
     external_id = next((value for path, value in trust if "sts:ExternalId" in path), None)
     # A cluster of its own: beside an agent it would set the pool's logs, which is a change.
-    takeover = Takeover(LOG_STORAGE, "env0")
+    takeover = Takeover(LOG_STORAGE, "env0", variables=state.variables)
     takeover.options = {"region": region, "agent_key": agent_key, "external_id": external_id}
     takeover.move(table, "logs_deployments")
     name = f"{env0.REMOTE_RUN_LOGS.name_prefix}{agent_key}"
