@@ -217,6 +217,13 @@ def test_the_later_stacks_have_empty_plans(stacks, deployed, name):
     assert stacks[f"{STACK}-{name}"].pending() == ""
 
 
+def test_terraform_can_import_into_the_stack(terraform, deployed):
+    """An import knows less than a plan does, so a count that plans may still stop it."""
+    group = "aws_cloudwatch_log_group.eks"
+    run([terraform.program, "state", "rm", group], env=terraform.env, cwd=terraform.folder)
+    assert "Import successful" in terraform.run("import", group, f"/aws/eks/{STACK}/cluster").stdout
+
+
 def test_a_second_plan_is_empty_after_the_autoscaler_adds_nodes(cloud, terraform, deployed):
     cloud.eks.nodegroups["deployment"]["scalingConfig"]["desiredSize"] = 7
     assert terraform.pending() == ""

@@ -61,14 +61,16 @@ class DiskKey:
         if key is None:
             default = part.look_up(aws.data_aws_ebs_default_kms_key.DataAwsEbsDefaultKmsKey)
             arn = f"{default}.key_arn"
+            none_if_aws = f'endswith({arn}, "alias/aws/ebs") ? 0'
             keys = part.look_up(
                 aws.data_aws_kms_key.DataAwsKmsKey,
                 "default_key",
-                count=Token.as_number(f'${{endswith({arn}, "alias/aws/ebs") ? 0 : 1}}'),
+                count=Token.as_number(f"${{{none_if_aws} : 1}}"),
                 key_id=f"${{{arn}}}",
             )
             is_own = f'contains({keys}[*].key_manager, "CUSTOMER")'
-            self._if_own = {"count": Token.as_number(f"${{{is_own} ? 1 : 0}}")}
+            # To `terraform import`, a data source with no instance is unknown, and no count may be.
+            self._if_own = {"count": Token.as_number(f"${{{none_if_aws} : ({is_own} ? 1 : 0)}}")}
             self._key = Token.as_string(Token.as_any(f"${{{keys}[0].arn}}"))
 
     def grant_to_auto_scaling(self, cluster_name: str, caller: CallerOptions) -> Any:
