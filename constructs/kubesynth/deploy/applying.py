@@ -108,6 +108,7 @@ class Run:
     def _apply(self, planned: Planned) -> None:
         terraform, spinners = planned.terraform, dict[str, ExitStack]()
         self._has_begun, self._steps = True, {terraform.name: 0}
+        unfinished: list[str] = []
 
         def follow(event: Event) -> None:
             address = dig_text(event, "hook", "resource", "addr")
@@ -121,6 +122,8 @@ class Run:
             if done and event.get("type") == "apply_complete":
                 self._steps[terraform.name] += 1
                 _say(f"{terraform.name}: {done} {address}")
+            elif done == "created" and event.get("type") == "apply_errored":
+                unfinished.append(address)
 
         with stopping_gently() as signals, working(f"{terraform.name}: applying"):
             result = terraform.run("apply", "-json", str(planned.file), on_event=follow)
@@ -139,6 +142,12 @@ class Run:
             errors = [e.replace("\n", "\n  ") for e in explain(terraform, result, planned.secrets)]
             for error in errors:
                 _say(f"error: {terraform.name}: {error}")
+            if signals and unfinished:  # The provider may have dropped the answer to its request.
+                warn(
+                    f"{terraform.name}: Terraform was still creating {', '.join(unfinished)}. "
+                    "If a second run says that one exists already, import it, since a destroy "
+                    "would miss it"
+                )
         raise OperationError(f"{terraform.name} failed; mend the cause, and run the command again")
 
     def say_what_was_done(self) -> None:
@@ -155,7 +164,7 @@ class Run:
         }
         _say(*(f"{label}: {', '.join(names)}." for label, names in lines.items() if names))
         if left or self._steps:
-            _say("The state has all that was done, so a second run goes on from here.")
+            _say("A second run goes on from here.")
 
 
 def _confirm(question: str) -> None:
