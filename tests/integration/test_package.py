@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import venv
 import zipfile
 
 import pytest
@@ -40,18 +41,28 @@ def test_the_wheel_has_types_and_a_licence_and_shadows_nothing(wheel):
     assert all(name.startswith("kubesynth") for name in names)
 
 
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    """Of an empty environment. The dependencies that one test installs stay for the next."""
+    folder = tmp_path_factory.mktemp("venv")
+    venv.create(folder, symlinks=True)
+    yield folder / "bin"
+    shutil.rmtree(folder)
+
+
 @pytest.mark.parametrize(("origin", "init"), [("wheel", []), ("git", ["--python"])])
-def test_install_init_and_synth(source, wheel, tmp_path, tool_env, origin, init):
-    programs, project = tmp_path / "venv" / "bin", tmp_path / "project"
+def test_install_init_and_synth(source, wheel, programs, tmp_path, tool_env, origin, init):
+    project = tmp_path / "project"
     project.mkdir()
     env = {**tool_env, "PIP_CONFIG_FILE": "/dev/null", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
-    run([sys.executable, "-m", "venv", programs.parent], env=env)
+    pip = [sys.executable, "-m", "pip", "--python", programs / "python"]
     offline = ["--no-index", "--find-links", installed("wheels"), "--no-compile"]
     package = wheel if origin == "wheel" else f"git+{source.as_uri()}"
-    run([programs / "pip", "install", *offline, package], env=env)
+    assert not (programs / "kubesynth").exists()
+    run([*pip, "install", *offline, package], env=env)
     for command in (["init", *init], ["synth"], ["synth", "--check"], ["diff"]):
         run([programs / "kubesynth", *command], env=env, cwd=project)
     assert len(list(project.glob("cdktf.out/stacks/*/cdk.tf.json"))) == 3
     # The commands that import their libraries late find them installed.
     run([programs / "python", "-c", "import hcl2, jsonpatch, rich, socks, tomlkit"], env=env)
-    shutil.rmtree(programs.parent)
+    run([*pip, "uninstall", "--yes", "kubesynth"], env=env)

@@ -9,7 +9,7 @@ import yaml
 
 from tests.rig.kubernetes import Cluster
 from tests.rig.wait_for_engines import Native
-from tests.support import run_cli
+from tests.support import call_cli
 from tests.support.crds import install_crd
 from tests.support.git_repository import commit_all
 
@@ -72,7 +72,7 @@ def run_line(line, folder, env=None):
     cwd = folder / line.get("in", "")
     if line.get("commit"):
         commit_all(cwd)
-    result = run_cli(*shlex.split(line["run"]), cwd=cwd, env=env, stdin=stdin)
+    result = call_cli(*shlex.split(line["run"]), cwd=cwd, env=env, stdin=stdin)
     assert result.returncode == line.get("status", 0), f"{line['run']}\n{result.stderr}"
     assert [path for path in line.get("creates", []) if not (folder / path).is_file()] == []
     if "prints" in line:
@@ -81,7 +81,7 @@ def run_line(line, folder, env=None):
 
 def test_each_command_offers_its_flags(commands):
     for command, flags in commands["flags"].items():
-        result = run_cli(*command.split(), "--help")
+        result = call_cli(*command.split(), "--help")
         assert result.returncode == 0, result.stderr
         assert set(flags) <= set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", result.stdout)), command
 

@@ -8,7 +8,7 @@ import json
 import pytest
 import yaml
 
-from tests.support import run_cli, run_python
+from tests.support import call_cli, run_cli, run_python
 
 WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet")
 
@@ -23,7 +23,8 @@ def today(project, copy_of):
     """The project's source, with today's output alone."""
     folder = copy_of(project, "*.out")
     if uses_a_project(project):
-        result = run_cli("synth", cwd=folder)
+        # An app gets a process of its own, where the order of its imports counts.
+        result = (run_cli if (folder / "app.py").exists() else call_cli)("synth", cwd=folder)
     else:
         result = run_python("app.py", cwd=folder)
     assert result.returncode == 0, result.stderr
@@ -61,7 +62,7 @@ def selectors(folder):
     found = [
         (file.relative_to(folder).as_posix(), item)
         for file in folder.glob("cdk8s.out/**/*.k8s.yaml")
-        for item in yaml.safe_load_all(file.read_text())
+        for item in yaml.load_all(file.read_text(), yaml.CSafeLoader)
     ] + [
         (name, resource["manifest"])
         for name, stack in stacks(folder).items()
@@ -128,7 +129,7 @@ def test_a_diff_from_the_released_output_finds_no_error_and_replaces_no_node_gro
     projects = list(filter(uses_a_project, sorted((release / "projects").iterdir())))
     assert projects
     for project in projects:
-        result = run_cli("diff", "--format=json", cwd=copy_of(project))
+        result = call_cli("diff", "--format=json", cwd=copy_of(project))
         assert result.returncode == 0, f"{project.name}\n{result.stdout}{result.stderr}"
         assert "no previous output" not in result.stderr
         replaced = [
