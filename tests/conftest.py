@@ -1,3 +1,4 @@
+import gc
 import os
 import resource
 import signal
@@ -32,6 +33,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
 if most_files != resource.RLIM_INFINITY:
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
+
+# As the command does. jsii keeps every object, so each sweep would take longer and free nothing.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck

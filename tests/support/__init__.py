@@ -26,7 +26,7 @@ def stack_json(project, name):
 
 def manifests(project, cluster, chart):
     text = project.render()[f"cdk8s.out/{cluster}/{chart}.k8s.yaml"].text
-    return list(yaml.safe_load_all(text))
+    return list(yaml.load_all(text, yaml.CSafeLoader))
 
 
 def problems(project):

@@ -117,6 +117,10 @@ if typing.TYPE_CHECKING:
 _TYPING_WITH_PLAIN_HINTS = SimpleNamespace(
     **{**vars(typing), "get_type_hints": lambda stub: stub.__annotations__}
 )
+# cdktf's have, and it would resolve them anew for each call.
+_TYPING_WITH_KEPT_HINTS = SimpleNamespace(
+    **{**vars(typing), "get_type_hints": functools.cache(typing.get_type_hints)}
+)
 
 
 def provider_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
@@ -136,7 +140,7 @@ def provider_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
 def _providers_in_nodejs() -> "Hook | None":
     """None if provider_loading.js doesn't fit this release of jsii."""
     start_nodejs()
-    importlib.import_module("cdktf")
+    vars(importlib.import_module("cdktf")).update(typing=_TYPING_WITH_KEPT_HINTS)
     from jsii.errors import JSIIError
 
     from kubesynth._runtime.calls import Hook, load_hook

@@ -6,6 +6,7 @@ A new release is one row in RELEASES.
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cache
 from typing import Final
 
 from kubesynth.core.versions import KubernetesVersion, version_numbers
@@ -183,6 +184,7 @@ OLDEST_KUBERNETES: Final = KubernetesVersion(1, 15)
 NEWEST_KUBERNETES: Final = KubernetesVersion(1, max(r.last_minor or 0 for r in RELEASES))
 
 
+@cache
 def release_for(kubernetes: KubernetesVersion) -> Release:
     """The release that a cluster gets; the newest one for a cluster newer than the catalog."""
     for release in RELEASES:

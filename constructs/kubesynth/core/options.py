@@ -180,13 +180,17 @@ def _with_unchecked(model: type[Options], fields: tuple[str, ...]) -> type[Optio
     return type(model.__name__, (model,), body | dict.fromkeys(fields))
 
 
+@functools.cache
+def _rules_of(model: type[Options]) -> list[Callable[[Options], Iterable[Problem]]]:
+    members = {k: v for base in reversed(model.__mro__) for k, v in vars(base).items()}
+    return [m for m in members.values() if callable(m) and getattr(m, "is_rule", False)]
+
+
 def _broken_rules(value: object) -> Iterator[Problem]:
     children: Mapping[Any, object] = {}
     if isinstance(value, Options):
         children = value.__dict__
-        members = {k: v for base in reversed(type(value).__mro__) for k, v in vars(base).items()}
-        rules = [m for m in members.values() if callable(m) and getattr(m, "is_rule", False)]
-        yield from problems_of(value, rules)
+        yield from problems_of(value, _rules_of(type(value)))
     elif isinstance(value, Mapping):
         children = value
     elif isinstance(value, list | tuple):

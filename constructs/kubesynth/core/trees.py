@@ -10,6 +10,8 @@ from kubesynth.errors import OptionPath
 # Stands for a value that isn't there, where None is a value.
 ABSENT: Final = object()
 _STEP = re.compile(r"\[(\d{1,18})\d*\]|((?:\\.|[^.\[\\])+)")
+# The concrete types come first, since they are tested many times faster.
+_MAPPINGS = (dict, Mapping)
 _COLLECTIONS = (dict, list, tuple, Mapping)
 
 
@@ -17,7 +19,7 @@ def dig(value: Any, *path: str | int, default: Any = None) -> Any:
     """What is at the path. Data of any other shape gives the default."""
     for key in path:
         is_item = isinstance(value, list) and isinstance(key, int) and key < len(value)
-        if not (is_item or (isinstance(value, dict | Mapping) and key in value)):
+        if not (is_item or (isinstance(value, _MAPPINGS) and key in value)):
             return default
         value = value[key]
     return value
@@ -68,14 +70,16 @@ def levels(value: Any) -> Iterator[list[Any]]:
 
 def map_strings(value: Any, change: Callable[[str], Any], *, keys: bool = False) -> Any:
     """A copy in which each string is changed, and with `keys` each key too."""
-    if isinstance(value, Mapping):
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, _MAPPINGS):
         return {
             change(str(key)) if keys else key: map_strings(item, change, keys=keys)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
         return [map_strings(item, change, keys=keys) for item in value]
-    return change(value) if isinstance(value, str) else value
+    return value
 
 
 def merged(values: Any, more: Any) -> Any:

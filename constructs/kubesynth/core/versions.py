@@ -1,5 +1,6 @@
 """Versions, taken as people paste them and compared by their numbers."""
 
+import functools
 import re
 from typing import Annotated, NamedTuple
 
@@ -57,6 +58,7 @@ def allowed_versions(constraint: str) -> range:
     return range(start, stop)
 
 
+@functools.cache
 def version_numbers(version: str) -> tuple[int, ...]:
     """The first three, by which any two versions compare: `v1.2.3-eksbuild.4` gives (1, 2, 3)."""
     return tuple(map(int, re.findall(r"\d+", version)[:3]))

@@ -15,7 +15,8 @@ class _Bindings:
     def __getattr__(self, module: str) -> Any:
         if module.startswith("_"):
             raise AttributeError(module)
-        return importlib.import_module(f"{self._package}.{module}")
+        setattr(self, module, found := importlib.import_module(f"{self._package}.{module}"))
+        return found
 
 
 aws: Any = _Bindings("aws")
