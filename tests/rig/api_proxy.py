@@ -1,13 +1,14 @@
 """A loopback proxy in front of a test's API server. It sees every call, and can interfere."""
 
 import contextlib
-import http.client
 import json
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
+
+import urllib3
 
 from tests.rig.processes import LOOPBACK
 
@@ -37,7 +38,12 @@ class ApiProxy:
 
     def __init__(self, cluster):
         self.cluster = cluster
-        self.tls = ssl.create_default_context(cafile=cluster.ca_file)
+        tls = ssl.create_default_context(cafile=cluster.ca_file)
+        # A handshake costs more than a call does.
+        self.upstream = urllib3.HTTPSConnectionPool(
+            LOOPBACK, cluster.port, ssl_context=tls, maxsize=64, retries=False, timeout=None
+        )
+        self.watches = set()
         self.one_write = threading.Lock()
         self.reset()
         self._server = _Server((LOOPBACK, 0), _Handler)
@@ -55,13 +61,21 @@ class ApiProxy:
         path.write_text(json.dumps(config))
         return path
 
+    def end_watches(self, but=frozenset()):
+        """For a client in this process, which would go on reading every change for a minute."""
+        for response in self.watches - but:
+            with contextlib.suppress(OSError, RuntimeError, ValueError):  # It has just ended.
+                response.shutdown()
+
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
         return self
 
     def __exit__(self, *_):
         self._server.shutdown()
+        self.end_watches()
         self._server.server_close()
+        self.upstream.close()
 
 
 class _Server(ThreadingHTTPServer):
@@ -73,10 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self):
-        proxy = self.server.proxy
-        self.upstream = http.client.HTTPSConnection(LOOPBACK, proxy.cluster.port, context=proxy.tls)
-        ended = contextlib.suppress(Drop, OSError, http.client.HTTPException)
-        with contextlib.closing(self.upstream), ended:
+        with contextlib.suppress(Drop, OSError, urllib3.exceptions.HTTPError):
             super().handle()
 
     def relay(self):
@@ -85,18 +96,23 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         call = Call(self.command, url.path, dict(parse_qsl(url.query)), json.loads(body or "null"))
         is_write = self.command != "GET" and "dryRun" not in call.query
-        with proxy.one_write if is_write else contextlib.nullcontext():
-            proxy.calls.append(call)
-            if answer := proxy.before(call):
-                self.reply(answer[0], {}, [json.dumps(answer[1]).encode() + b"\n"])
-                return
-            self.upstream.request(self.command, self.path, body or None, dict(self.headers))
-            response = self.upstream.getresponse()
-            if is_write and response.status < 300:
-                proxy.writes.append(call)
-                proxy.after_write(call)
-        self.reply(response.status, response.headers, iter(response.read1, b""))
-        response.close()
+        with contextlib.ExitStack() as ending:
+            with proxy.one_write if is_write else contextlib.nullcontext():
+                proxy.calls.append(call)
+                if answer := proxy.before(call):
+                    self.reply(answer[0], {}, [json.dumps(answer[1]).encode() + b"\n"])
+                    return
+                response = proxy.upstream.urlopen(
+                    self.command, self.path, body or None, dict(self.headers), preload_content=False
+                )
+                ending.callback(response.close)
+                if is_write and response.status < 300:
+                    proxy.writes.append(call)
+                    proxy.after_write(call)
+            if "watch" in call.query:
+                proxy.watches.add(response)
+                ending.callback(proxy.watches.discard, response)
+            self.reply(response.status, response.headers, response.stream(decode_content=False))
 
     do_GET = do_PATCH = do_POST = do_PUT = do_DELETE = relay
 

@@ -2,22 +2,30 @@
 
 import contextlib
 import json
+import queue
 import secrets
+import threading
 from pathlib import Path
 
 import requests
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from tests.rig.processes import LOOPBACK, Server, free_port, repeating
+from tests.rig.processes import LOOPBACK, Server, free_port, wait_until
 from tests.rig.tools import environment, run, tool
 
 ADMIN = "admin"
+MERGE, APPLY = "application/merge-patch+json", "application/apply-patch+yaml"
 
+# On one thread each, with fewer sweeps for garbage and no queues for fairness, the servers start
+# for two thirds of the CPU time.
+THRIFT = {"GOMAXPROCS": "1", "GOGC": "400"}
+NO_FAIRNESS = "--enable-priority-and-fairness=false"
 API_SERVER_FLAGS = {
     "1.17": ["--insecure-port=0"],
-    "1.22": [],
+    "1.22": [NO_FAIRNESS],
     "1.34": [
+        NO_FAIRNESS,
         "--feature-gates=MutatingAdmissionPolicy=true",
         "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
     ],
@@ -50,6 +58,8 @@ class Cluster:
         self._flags = flags
         self._signing_key = self.folder / "service-accounts.key"
         self._running = contextlib.ExitStack()
+        self._session = self._running.enter_context(requests.Session())
+        self._session.trust_env = False
 
     def __enter__(self):
         try:
@@ -57,7 +67,7 @@ class Cluster:
             if self._controllers:
                 self._start_controllers()
             if self._ready_pods:
-                self._running.enter_context(repeating(self._start_pending_pods))
+                self._running.enter_context(self._starting_pods())
         except BaseException:
             self._running.close()
             raise
@@ -76,28 +86,47 @@ class Cluster:
         return json.loads(self.kubectl("get", *args, "--output=json").stdout)
 
     def apply(self, *manifests, check=True):
-        items = {"apiVersion": "v1", "kind": "List", "items": manifests}
-        return self.kubectl("apply", "--filename=-", input=json.dumps(items), check=check)
+        """With `kubectl apply`. For mere set-up, `store` is far cheaper."""
+        # Not as a List, for which kubectl would fetch and parse the whole OpenAPI document.
+        text = "\n".join(map(json.dumps, manifests))
+        return self.kubectl("apply", "--filename=-", input=text, check=check)
 
-    def request(self, method, path, body=None, **params):
-        """One call to the API as the admin, far cheaper than kubectl. PATCH is a merge patch."""
-        media = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        with requests.Session() as session:
-            session.trust_env = False
-            return session.request(
-                method,
-                self.url + path,
-                json=body,
-                params=params,
-                headers={
-                    "Authorization": f"Bearer {self.tokens[ADMIN]}",
-                    "Content-Type": media,
-                    # A response keeps its socket open for as long as it lives.
-                    "Connection": "close",
-                },
-                verify=str(self.ca_file),
-                timeout=120,
-            )
+    def store(self, *manifests):
+        """Creates or updates each by a server-side apply. A new CRD's kind is waited for."""
+        for each in manifests:
+            metadata = each["metadata"]
+            root, served = self.wait_for_kind(each["apiVersion"], each["kind"])
+            if served["namespaced"]:
+                root += f"/namespaces/{metadata.get('namespace', 'default')}"
+            path = f"{root}/{served['name']}/{metadata['name']}"
+            options = {"fieldManager": "test", "force": "true", "fieldValidation": "Strict"}
+            answer = self.request("PATCH", path, each, media=APPLY, **options)
+            assert answer.ok, answer.text
+
+    def wait_for_kind(self, api_version, kind):
+        """The root of its paths and its entry in discovery, once the server lists it."""
+        root = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+
+        def served():
+            listing = self.request("GET", root)
+            entries = listing.json()["resources"] if listing.ok else []
+            return next((e for e in entries if e["kind"] == kind and "/" not in e["name"]), None)
+
+        return root, wait_until(served, f"{api_version} to serve {kind}")
+
+    def request(self, method, path, body=None, *, user=ADMIN, media=None, **params):
+        """One call to the API, far cheaper than kubectl. By default PATCH is a merge patch."""
+        media = media or (MERGE if method == "PATCH" else "application/json")
+        return self._session.request(
+            method,
+            self.url + path,
+            json=body,
+            params=params,
+            headers={"Authorization": f"Bearer {self.tokens[user]}", "Content-Type": media},
+            verify=str(self.ca_file),
+            stream="watch" in params,
+            timeout=None if "watch" in params else 120,
+        )
 
     def create_namespace(self, name, labels=None):
         """A namespace that admits pods at once: it has its default service account."""
@@ -128,9 +157,9 @@ class Cluster:
     def _program(self, name):
         return tool(name, f"kubernetes-{self.version}")
 
-    def _start(self, program, *flags):
-        log = self.folder / f"{Path(program).name}.log"
-        return self._running.enter_context(Server([program, *flags], env=self.env, log=log))
+    def _start(self, program, *flags, **variables):
+        log, env = self.folder / f"{Path(program).name}.log", self.env | variables
+        return self._running.enter_context(Server([program, *flags], env=env, log=log))
 
     def _answers(self, path):
         with contextlib.suppress(OSError):
@@ -148,6 +177,7 @@ class Cluster:
             f"--initial-advertise-peer-urls={peers}",
             f"--initial-cluster=default={peers}",
             "--unsafe-no-fsync",
+            **THRIFT,
         )
         return clients
 
@@ -177,6 +207,7 @@ class Cluster:
             "--service-cluster-ip-range=10.96.0.0/16",
             *API_SERVER_FLAGS[self.version],
             *self._flags,
+            **THRIFT,
         ).wait_until(
             lambda: self._answers("/readyz") and self._answers("/api/v1/namespaces/default")
         )
@@ -195,16 +226,62 @@ class Cluster:
             # Nodes made up by a test send no heartbeat, and this one would evict their pods.
             "--controllers=*,-nodelifecycle",
             *CONTROLLER_FLAGS[self.version],
+            **THRIFT,
         ).wait_until(lambda: self._answers("/api/v1/namespaces/default/serviceaccounts/default"))
 
-    def _start_pending_pods(self):
-        pending = self.request("GET", "/api/v1/pods", fieldSelector="status.phase=Pending")
+    @contextlib.contextmanager
+    def _starting_pods(self):
+        events, stopped = queue.SimpleQueue(), threading.Event()
+        # The watch ends with the server.
+        threading.Thread(target=self._watch_pods, args=(events, stopped), daemon=True).start()
+        starter = threading.Thread(target=self._start_pods, args=(events, stopped), daemon=True)
+        starter.start()
+        try:
+            yield
+        finally:
+            stopped.set()
+            starter.join()
+
+    def _watch_pods(self, events, stopped):
+        """The server ends a watch now and then. The next one begins with all pending pods."""
+        query = {"watch": "true", "resourceVersion": "0", "fieldSelector": "status.phase=Pending"}
+        while not stopped.is_set():
+            with (
+                contextlib.suppress(OSError),
+                self.request("GET", "/api/v1/pods", **query) as watch,
+            ):
+                for line in watch.iter_lines(chunk_size=None) if watch.ok else ():
+                    if line and (event := json.loads(line))["type"] != "ERROR":
+                        events.put(event)
+            stopped.wait(0.1)
+
+    def _start_pods(self, events, stopped):
+        pending = {}
+        while not stopped.is_set():
+            # Also with no event, since `may_start` may have changed its mind.
+            with contextlib.suppress(queue.Empty):
+                event = events.get(timeout=0.1)
+                while True:
+                    pod = event["object"]
+                    pending[pod["metadata"]["uid"]] = pod
+                    if event["type"] == "DELETED":
+                        del pending[pod["metadata"]["uid"]]
+                    event = events.get_nowait()
+            for uid, pod in list(pending.items()):
+                if self.may_start(pod) and self._mark_ready(pod).status_code in (200, 404, 409):
+                    del pending[uid]
+
+    def _mark_ready(self, pod):
+        """Refused with 409 if the pod has changed since. The watch then brings it again."""
         conditions = [
             {"type": kind, "status": "True"} for kind in ("Initialized", "ContainersReady", "Ready")
         ]
-        for pod in filter(self.may_start, pending.json().get("items", [])):
-            path = "/api/v1/namespaces/{namespace}/pods/{name}/status".format(**pod["metadata"])
-            self.request("PATCH", path, {"status": {"phase": "Running", "conditions": conditions}})
+        patch = {
+            "metadata": {"resourceVersion": pod["metadata"]["resourceVersion"]},
+            "status": {"phase": "Running", "conditions": conditions},
+        }
+        path = "/api/v1/namespaces/{namespace}/pods/{name}/status".format(**pod["metadata"])
+        return self.request("PATCH", path, patch)
 
 
 def _new_private_key():

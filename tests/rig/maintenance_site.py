@@ -1,6 +1,7 @@
 """A namespace with a database Service, and kubesynth run against it with the documented role."""
 
 import contextlib
+import functools
 import json
 import os
 import pty
@@ -9,13 +10,17 @@ import signal
 import subprocess
 import sys
 import termios
+from concurrent.futures import Future
+from unittest import mock
 
 import yaml
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from kubesynth.cli.main import app
 from kubesynth.errors import KubesynthError
 from tests.rig.api_proxy import Drop
+from tests.rig.forked_command import run_forked
 from tests.rig.processes import wait_until
 from tests.support import ROOT
 from tests.support.controller_objects import CONTROLLER_VERSIONS
@@ -37,6 +42,8 @@ API_VERSIONS = {
     "HorizontalPodAutoscaler": "apis/autoscaling/v1",
     **{kind: f"apis/{version}" for kind, version in CONTROLLER_VERSIONS.items()},
 }
+# Typer would read the signature of every command for each run.
+_built_once = functools.cache(get_command)
 
 
 def documented_roles():
@@ -56,11 +63,16 @@ def grant(cluster, user, verbs=None, with_optional=False, on_leases=None):
         kept = on_leases if on_leases is not None and rule["resources"] == ["leases"] else verbs
         rule["verbs"] = [verb for verb in rule["verbs"] if kept is None or verb in kept]
     role["rules"] = [rule for rule in role["rules"] if rule["verbs"]]
-    cluster.apply(role)
-    cluster.kubectl("create", "clusterrolebinding", user, "--clusterrole", user, "--user", user)
+    binding = {
+        "apiVersion": role["apiVersion"],
+        "kind": "ClusterRoleBinding",
+        "metadata": {"name": user},
+        "roleRef": {"kind": "ClusterRole", "name": user},
+        "subjects": [{"kind": "User", "name": user}],
+    }
+    cluster.store(role, binding)
     wait_until(
-        lambda: not cluster.kubectl("get", "services", user=user, check=False).returncode,
-        "the role to take effect",
+        lambda: cluster.request("GET", "/api/v1/services", user=user).ok, "the role to take effect"
     )
 
 
@@ -174,7 +186,10 @@ class Site:
     def kubesynth(self, *args, status=0, user=OPERATOR, stdin=""):
         """All that the command printed, run in this process, once it has ended with `status`."""
         env = {"KUBECONFIG": str(self.proxy.kubeconfig_for(user))}
-        result = CliRunner().invoke(app, args, input=stdin, env=env)
+        others = set(self.proxy.watches)
+        with mock.patch("typer.testing._get_command", _built_once):
+            result = CliRunner().invoke(app, args, input=stdin, env=env)
+        self.proxy.end_watches(but=others)
         self.stdout = result.stdout
         output, code = result.output, result.exit_code
         if isinstance(error := result.exception, KubesynthError):
@@ -217,9 +232,15 @@ class Site:
         finish(process, status)
         return shown.decode()
 
-    def kill_after(self, count, command, *flags, **options):
+    def as_admin(self, *args):
+        """Runs a maintenance command in another process, and straight to the server."""
+        env = os.environ | {"KUBECONFIG": str(self.cluster.kubeconfig)}
+        result = run_forked("maintenance", *args, "--yes", env=env)
+        assert result.returncode == 0, result.stderr
+
+    def kill_after(self, count, command, *flags, user=OPERATOR):
         """Kills the command at its `count`th write, before it hears that the write was stored."""
-        proxy = self.proxy
+        proxy, pid = self.proxy, Future()
 
         def before(call):
             if len(proxy.writes) >= count:
@@ -227,13 +248,14 @@ class Site:
 
         def after_write(call):
             if len(proxy.writes) == count:
-                process.kill()
+                os.kill(pid.result(), signal.SIGKILL)
 
         proxy.reset()
         proxy.before, proxy.after_write = before, after_write
-        process = self.spawn(command, *flags, **options)
-        output = process.communicate(timeout=300)[0]
-        assert (process.returncode, len(proxy.writes)) == (-signal.SIGKILL, count), output
+        env = os.environ | {"KUBECONFIG": str(proxy.kubeconfig_for(user))}
+        words = ("maintenance", command, self.db, "-y", *flags)
+        result = run_forked(*words, env=env, started=pid.set_result)
+        assert (result.returncode, len(proxy.writes)) == (-signal.SIGKILL, count), result
         proxy.reset()
 
     def claims(self):

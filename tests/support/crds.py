@@ -2,6 +2,8 @@
 
 import re
 
+from tests.rig.processes import wait_until
+
 ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
 
@@ -23,7 +25,10 @@ def crd(api_version, kind, *, scope="Cluster", schema=ANYTHING):
     }
 
 
-def install_crd(cluster, definition):
-    cluster.apply(definition)
-    name = definition["metadata"]["name"]
-    cluster.kubectl("wait", "--for=condition=Established", "--timeout=120s", f"crd/{name}")
+def install_crd(cluster, *definitions):
+    """Returns once discovery has each kind, and the list of groups has its version."""
+    cluster.store(*definitions)
+    for spec in (each["spec"] for each in definitions):
+        version = f"{spec['group']}/{spec['versions'][0]['name']}"
+        cluster.wait_for_kind(version, spec["names"]["kind"])
+        wait_until(lambda v=version: f'"{v}"' in cluster.request("GET", "/apis").text, version)

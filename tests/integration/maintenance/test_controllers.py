@@ -6,9 +6,7 @@ import shlex
 import pytest
 
 from tests.rig.maintenance_site import PAUSER, with_claims
-from tests.rig.processes import wait_until
 from tests.support import controller_objects as objects
-from tests.support import run_cli
 from tests.support.controller_objects import CONTROLLER_VERSIONS, applied_by, tracked_by
 from tests.support.crds import crd, install_crd
 from tests.support.graph_objects import owned_by, workload
@@ -19,9 +17,7 @@ AUTOMATED = {"prune": True, "selfHeal": True}
 
 @pytest.fixture(scope="module")
 def cluster(cluster):
-    cluster.apply(*objects.definitions())
-    paths = [f"/apis/{version}/{kind.lower()}s" for kind, version in CONTROLLER_VERSIONS.items()]
-    wait_until(lambda: all(cluster.request("GET", path).ok for path in paths), "the new kinds")
+    install_crd(cluster, *objects.definitions())
     yield cluster
     cluster.kubectl("delete", "customresourcedefinitions", "--all")
 
@@ -168,12 +164,6 @@ def test_a_pause_outlasts_a_kubectl_replace(site, tmp_path):
     assert (is_suspended(site), site.copies()) == (False, {})
 
 
-def as_admin(site, *args):
-    env = {"KUBECONFIG": str(site.cluster.kubeconfig)}
-    result = run_cli("maintenance", *args, "--yes", env=env)
-    assert result.returncode == 0, result.stderr
-
-
 @pytest.mark.parametrize("second_flags", [[FLAG], []])
 @pytest.mark.parametrize("moment", ["kubesynth-kustomization-apps", "apps"])
 def test_two_startups_at_once_leave_nothing_suspended(site, second_flags, moment):
@@ -181,7 +171,7 @@ def test_two_startups_at_once_leave_nothing_suspended(site, second_flags, moment
     deploy_two_under_flux(site)
     site.shutdown(FLAG, user=PAUSER)
     site.shutdown(*second_flags, of="smtp.example.com", user=PAUSER)
-    site.once(moment, lambda: as_admin(site, "startup", "smtp.example.com"))
+    site.once(moment, lambda: site.as_admin("startup", "smtp.example.com"))
     site.startup(user=PAUSER)
     assert (is_suspended(site), site.sizes()) == (False, {"api": 1, "mailer": 1})
     assert (pauses(site), site.copies()) == ({}, {})
@@ -190,12 +180,12 @@ def test_two_startups_at_once_leave_nothing_suspended(site, second_flags, moment
 def test_a_shutdown_that_counts_on_a_pause_as_it_ends_keeps_it_or_is_told_of(site):
     deploy_two_under_flux(site)
     site.shutdown(FLAG, user=PAUSER)
-    site.once("apps", lambda: as_admin(site, "shutdown", "smtp.example.com"))
+    site.once("apps", lambda: site.as_admin("shutdown", "smtp.example.com"))
     assert "apps: was resumed just as a shutdown held" in site.startup(user=PAUSER, status=1)
 
     site.startup(of="smtp.example.com", user=PAUSER)
     site.shutdown(FLAG, user=PAUSER)
-    site.once("apps", lambda: as_admin(site, "shutdown", "smtp.example.com", FLAG))
+    site.once("apps", lambda: site.as_admin("shutdown", "smtp.example.com", FLAG))
     site.startup(user=PAUSER)
     assert (is_suspended(site), pauses(site)) == (True, {"apps": ["smtp.example.com"]})
 
@@ -281,7 +271,7 @@ def test_an_object_of_an_unknown_kind_is_named_or_said_to_be_unseen(site):
     install_crd(site.cluster, crd("example.com/v1", "Runner"))
     pods = workload("any", f"{site.db}:80")["spec"]["template"]
     runner = {"apiVersion": "example.com/v1", "kind": "Runner", "metadata": {"name": "nightly"}}
-    site.cluster.apply(runner | {"spec": {"roles": [pods]}})
+    site.cluster.store(runner | {"spec": {"roles": [pods]}})
 
     assert "Still running: Runner nightly (holds a wait" in site.shutdown(user="admin", status=1)
     site.shutdown("--accept=runner/nightly", user="admin")
