@@ -42,16 +42,17 @@ _OPTIONS = {
 }
 # In place of Terraform's own advice, which would have the user skip the guard with -target.
 _GUARDED = (
-    "The plan would lose what the stack's guard keeps. Undo the change. If no environment's state "
-    "is at stake, set deletion_protection to false for this one run."
+    "The plan would lose what the stack's guard keeps: {}. If no environment's state is at stake, "
+    "set deletion_protection to false for this one run, and synthesize. Otherwise undo the change."
 )
+_REFUSAL = re.compile(rf'{GUARD}\["([^"]*)"\].*prevent_destroy', re.DOTALL)
 
 
 def explain(terraform: Terraform, result: Result, secrets: set[str]) -> list[str]:
     """One text for each error of a command that failed."""
     stack = terraform.stack()
     found = [event["diagnostic"] for event in events_in(result.out) if "diagnostic" in event]
-    errors = [_error(stack, each) for each in found if each.get("severity") == "error"]
+    errors = [_error(stack, each) for each in _errors_among(found)]
     errors = errors or [result.err.strip() or f"Terraform ended with status {result.status}"]
     variables = (a[4:] for a, body in stack.blocks.items() if at(body, "sensitive") is True)
     given = {terraform.env.get(f"TF_VAR_{name}") for name in variables}
@@ -59,14 +60,26 @@ def explain(terraform: Terraform, result: Result, secrets: set[str]) -> list[str
     return [without_secrets(text, secrets) for text in dict.fromkeys(errors)]
 
 
+def _errors_among(diagnostics: list[Event]) -> list[Event]:
+    """The guard refuses once for each thing that it keeps, which is one error here."""
+    errors, kept = [], []
+    for each in diagnostics:
+        if key := _REFUSAL.search(dig_text(each, "detail")):
+            kept.append(key[1])
+            refusal = each
+        elif each.get("severity") == "error":
+            errors.append(each)
+    if kept:
+        detail = _GUARDED.format(", ".join(sorted(kept)))
+        errors.append(refusal | {"address": GUARD, "detail": detail})
+    return errors
+
+
 def _error(stack: Stack, diagnostic: Event) -> str:
     context = dig_text(diagnostic, "snippet", "context").removeprefix("resource.")
     names = (a for a in stack.blocks if f"{context}.".startswith((f"{a}.", f"{a}[")))
     address = dig_text(diagnostic, "address") or next(names, "")
     summary, detail = (dig_text(diagnostic, key).strip() for key in ("summary", "detail"))
-    if GUARD in detail and "prevent_destroy" in detail:
-        instance = re.search(rf'{GUARD}(\["[^"]*"\])?', detail)
-        address, detail = instance[0] if instance else GUARD, _GUARDED
     option = _option(stack, without_key(address)) if address else ""
     place = f"{address} (from {option}): " if option else f"{address}: " if address else ""
     return f"{place}{summary}\n{detail}".strip()

@@ -38,6 +38,19 @@ def test_an_error_names_the_option_behind_its_resource(address, option):
         assert failures._error(stack, diagnostic).startswith(f"{address} (from {option}")
 
 
+def test_the_guards_refusals_are_one_error_without_terraforms_advice():
+    stack = parse_output(aws()).stacks["prod"]
+    detail = 'Resource {}["{}"] has lifecycle.prevent_destroy set, so use the -target option.'
+    refusals = [
+        {"severity": "error", "summary": "No.", "detail": detail.format(failures.GUARD, key)}
+        for key in ("vpc", "cluster")
+    ]
+    [said] = (failures._error(stack, each) for each in failures._errors_among(refusals))
+    assert "(from deletion_protection)" in said
+    assert "guard keeps: cluster, vpc." in said
+    assert "-target" not in said
+
+
 def test_every_option_that_an_error_may_name_exists():
     manual = (ROOT / "docs/reference/options.md").read_text()
     texts = re.sub(r"\{\w+\}", "", " ".join(failures._OPTIONS.values()))
