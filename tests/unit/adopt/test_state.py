@@ -19,7 +19,7 @@ from kubesynth.config.load import load_config
 from kubesynth.config.starter import project_files, write_project
 from kubesynth.core.trees import merged
 from kubesynth.terraform.blocks import blocks_of
-from tests.support import ROOT, files_under, run_cli, run_python, stack_json
+from tests.support import ROOT, call_cli, files_under, run_python, stack_json
 from tests.support import module_states as states
 from tests.support.module_states import attributes, instance, resource, state_text, without
 
@@ -310,11 +310,11 @@ def test_going_private_with_no_way_in_is_warned_of(whole, tmp_path, capsys):
 
 def test_diff_tells_when_a_skipped_stage_parts_old_nodes_from_new(whole, tmp_path):
     file = whole.copy_with(tmp_path / "hasty")
-    assert run_cli("synth", cwd=file.parent).returncode == 0
+    assert call_cli("synth", cwd=file.parent).returncode == 0
     for stage in file.parent.glob("adopted/legacy/[12]-*"):
         stage.unlink()
     file.write_text(re.sub(r" +\w+_security_group_ids:\n.*\n", "", file.read_text()))
-    said = " ".join(run_cli("diff", cwd=file.parent).stdout.split())
+    said = " ".join(call_cli("diff", cwd=file.parent).stdout.split())
     assert "Old and new nodes share no security group" in said
 
 
@@ -708,7 +708,7 @@ def test_nothing_is_overwritten(tmp_path, name):
 def test_the_command_writes_nothing_for_a_state_past_the_limit(tmp_path):
     with (tmp_path / "old.json").open("wb") as file:
         file.truncate(65 * 2**20)
-    result = run_cli("adopt", "old.json", "new", cwd=tmp_path)
+    result = call_cli("adopt", "old.json", "new", cwd=tmp_path)
     assert (result.returncode, "64 MiB" in result.stderr) == (2, True)
     assert not (tmp_path / "new").exists()
 

@@ -1,6 +1,7 @@
 """Finds the systems in a state, and fits a stack to each. Needs no cloud, but starts Node.js."""
 
 import contextlib
+import functools
 import io
 import json
 import re
@@ -22,7 +23,7 @@ from kubesynth.core.file_names import CONFIG
 from kubesynth.core.options import check_options
 from kubesynth.core.reading.limits import refusal
 from kubesynth.errors import InputError, Problem
-from kubesynth.output.files import TERRAFORM_DIR
+from kubesynth.output.files import TERRAFORM_DIR, Output
 from kubesynth.terraform.blocks import Block, blocks_of
 from kubesynth.terraform.text import literal
 
@@ -192,14 +193,20 @@ def _unfinished(takeover: Takeover) -> dict[str, Any]:
 def _synthesize(takeover: Takeover, with_overrides: bool) -> dict[str, Block]:
     """Through the config file's own text, so that what is compared is what the user gets."""
     bare = Takeover(takeover.component, takeover.cluster, _unfinished(takeover))
+    output = _render(*config_files([takeover if with_overrides else bare]).items())
+    stack = output[f"{TERRAFORM_DIR}/stacks/{takeover.stack}/cdk.tf.json"]
+    return blocks_of(json.loads(stack.text))
+
+
+@functools.lru_cache(maxsize=16)
+def _render(*files: tuple[str, str]) -> Output:
+    """A step that has changed no option needs no new synth."""
     # Its warnings would name a file that the user never sees. `synth` gives them again.
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
-        for name, text in config_files([takeover if with_overrides else bare]).items():
+        for name, text in files:
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(text, encoding="utf-8")
         try:
-            output = load_project(Path(folder, CONFIG)).render()
+            return load_project(Path(folder, CONFIG)).render()
         except InputError as error:
             raise InputError(Problem(p.path, p.message) for p in error.problems) from None
-    stack = output[f"{TERRAFORM_DIR}/stacks/{takeover.stack}/cdk.tf.json"]
-    return blocks_of(json.loads(stack.text))
