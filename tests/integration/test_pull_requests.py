@@ -14,7 +14,7 @@ from tests.rig.state_stores import TOKEN, HttpStore
 from tests.rig.terraform import Terraform
 from tests.rig.tools import environment, run, tool
 from tests.rig.web import serving
-from tests.support import ROOT, run_cli, run_python
+from tests.support import ROOT, call_cli, run_python
 from tests.support.git_repository import GIT_ENV, commit_all, git
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -36,7 +36,7 @@ project.synth()
 def edit(project, robot, synth=True):
     project.mkdir(parents=True, exist_ok=True)
     (project / "app.py").write_text(APP.format(robot=robot))
-    assert not synth or run_cli("synth", cwd=project).returncode == 0
+    assert not synth or call_cli("synth", cwd=project).returncode == 0
 
 
 @pytest.fixture
@@ -151,7 +151,7 @@ def test_a_pull_request_from_an_error_to_an_apply(tmp_path, env):
         (clone / "infra/name").write_text("ours")
         app = clone / "infra/app.py"
         app.write_text(app.read_text().replace("HcloudCsi(project", f"{more}\nHcloudCsi(project"))
-        assert run_cli("synth", cwd=app.parent).returncode == 0
+        assert call_cli("synth", cwd=app.parent).returncode == 0
 
     change_the_stack()
     comments.read_only = False
@@ -243,12 +243,13 @@ def test_the_hooks_stop_a_commit(tmp_path, env):
 
 def test_the_pytest_example_passes_and_catches_a_change(tmp_path):
     shutil.copytree(ROOT / "examples/pytest", tmp_path, dirs_exist_ok=True)
-    assert run_cli("synth", cwd=tmp_path).returncode == 0
-    assert "3 passed" in run_python("-m", "pytest", cwd=tmp_path).stdout
+    assert call_cli("synth", cwd=tmp_path).returncode == 0
+    no_plugins = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    assert "3 passed" in run_python("-m", "pytest", cwd=tmp_path, env=no_plugins).stdout
 
     config = tmp_path / "kubesynth.yaml"
     config.write_text(config.read_text().replace("Retain", "Delete"))
-    assert "2 failed, 1 passed" in run_python("-m", "pytest", cwd=tmp_path).stdout
+    assert "2 failed, 1 passed" in run_python("-m", "pytest", cwd=tmp_path, env=no_plugins).stdout
     example = (tmp_path / "test_output.py").read_text()
     assert (
         example[example.index("import json") :]
