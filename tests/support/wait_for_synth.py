@@ -19,4 +19,4 @@ def policy_text(**options):
 
 
 def policy_objects(**options):
-    return list(yaml.safe_load_all(policy_text(**options)))
+    return list(yaml.load_all(policy_text(**options), yaml.CSafeLoader))

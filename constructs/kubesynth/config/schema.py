@@ -1,5 +1,6 @@
 """The JSON Schema of a config file. It allows the spellings that the loader forgives."""
 
+import functools
 import json
 import re
 from collections.abc import Iterable
@@ -52,6 +53,7 @@ class _FileSchema(GenerateJsonSchema):
         return {"anyOf": [field, _NULL], **default}
 
 
+@functools.cache
 def schema_text() -> str:
     return json.dumps(config_schema(), indent=2) + "\n"
 

@@ -1,6 +1,7 @@
 """Finds the options whose values a stack's `overrides` take away. Needs no Node.js."""
 
 import base64
+import functools
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -81,7 +82,8 @@ def _taken_away(
     gained = [leaf for leaf in new if leaf not in old]
     if any(_carries(option, value, *leaf) for leaf in gained):
         return None
-    holders = [leaf for leaf in old if _carries(option, value, *leaf)]
+    may_be_lost = any(_carries(option, value, *leaf) for leaf in old if leaf not in new)
+    holders = [leaf for leaf in old if may_be_lost and _carries(option, value, *leaf)]
     # An untouched argument with the value and more of the option's name is its own.
     kept = [_likeness(option, leaf[0]) for leaf in holders if leaf in new]
     for path, leaf in holders:
@@ -181,6 +183,7 @@ def _carries(option: OptionPath, value: Any, path: OptionPath, leaf: Any) -> boo
     return is_related and leaf.split("_")[0].isupper() and leaf.startswith(value.upper())
 
 
-def _words(path: OptionPath) -> set[str]:
+@functools.cache
+def _words(path: OptionPath) -> frozenset[str]:
     names = [key for key in path if isinstance(key, str)]
-    return set(words_of(names[-1])) if names else set()
+    return frozenset(words_of(names[-1]) if names else ())

@@ -131,8 +131,8 @@ def _doubling(first, levels, wrap="[*{0}, *{0}]"):
     return "\n".join([f"x-0: &a0 {first}", *lines])
 
 
-def _clusters(count):
-    return "clusters:\n" + "".join(f"  c{n}: {{aws_agent: }}\n" for n in range(count))
+def _clusters(count, component="aws_agent"):
+    return "clusters:\n" + "".join(f"  c{n}: {{{component}: }}\n" for n in range(count))
 
 
 @pytest.mark.parametrize(
@@ -158,8 +158,9 @@ def test_a_file_past_a_limit_is_refused(errors, content, expected):
 
 
 def test_a_thousand_clusters_are_within_the_limits(load):
-    tags = {f"Tag{n}": "x" for n in range(40)}
-    assert len(load(f"defaults: {{aws_agent: {{tags: {tags}}}}}\n{_clusters(1000)}")) == 1000
+    """The limits count alike for each component, and this one's own checks are the quickest."""
+    shared = {"wait_for": {"exclude_namespaces": [f"team-{n}" for n in range(80)]}}
+    assert len(load(f"defaults: {shared}\n{_clusters(1000, 'wait_for')}")) == 1000
 
 
 KEYS = st.sampled_from(
