@@ -1,10 +1,12 @@
 """Looks into Helm releases: their chart, its values, the rules for it, and what is harmless."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import reduce
 from typing import Any
 
 from kubesynth.addons.spec import Danger, DiffRules, chart_records
+from kubesynth.aws.nodes.options import GROUP_LABEL
 from kubesynth.catalog.charts import HelmChart
 from kubesynth.catalog.eks_addons import KNOWN
 from kubesynth.changes.forecast import Forecast, Kept
@@ -12,15 +14,18 @@ from kubesynth.changes.harmless import (
     Check,
     Quiet,
     always,
+    becomes,
     compatible_version,
     first_of,
     gains,
     later_patch,
+    never,
     same_image,
+    when,
 )
-from kubesynth.changes.records.kubernetes import ANY_VALUES, KNOWN_VALUES
+from kubesynth.changes.records.kubernetes import ANY_VALUES, KNOWN_VALUES, to_our_nodes
 from kubesynth.changes.trees import at, listed
-from kubesynth.core.trees import merged, under
+from kubesynth.core.trees import dig, dig_mapping, merged, under
 
 # Nearly every chart names its objects after these.
 NAMING_VALUES = dict.fromkeys(
@@ -30,6 +35,7 @@ NAMING_VALUES = dict.fromkeys(
         "Check in the chart what is renamed, and copy any data first.",
     ),
 )
+_SETTERS = ("set", "set_list", "set_sensitive")
 
 
 def chart_name(release: Any) -> str:
@@ -47,10 +53,15 @@ def deleted_releases(forecast: Forecast, chart: HelmChart) -> list[str]:
 
 
 def helm_value(release: Any, path: str) -> Any:
-    for setting in [*listed(at(release, "set_sensitive")), *listed(at(release, "set"))]:
-        if at(setting, "name") == path:
-            return at(setting, "value")
-    return at(release, f"values.{path}")
+    return at(reduce(merged, _settings(release), dig_mapping(release, "values")), path)
+
+
+def _settings(release: Any) -> Iterator[dict[str, Any]]:
+    """What `set` and its like give, each as a layer of values."""
+    for key in _SETTERS:
+        for setting in listed(at(release, key)):
+            parent, _, name = str(at(setting, "name")).rpartition(".")
+            yield under(parent, {name: at(setting, "value")})
 
 
 def chart_rules(forecast: Forecast, old_address: str) -> DiffRules:
@@ -67,15 +78,11 @@ def chart_rules(forecast: Forecast, old_address: str) -> DiffRules:
 
 def with_all_values(release: dict[str, Any]) -> dict[str, Any]:
     """With the values that `set` and its like give in their places among the others."""
-    body = dict(release)
-    if isinstance(body.get("values", {}), dict):
-        layers = []
-        for key in ("set", "set_list", "set_sensitive"):
-            for setting in listed(body.pop(key, None)):
-                parent, _, name = str(at(setting, "name")).rpartition(".")
-                layers.append(under(parent, {name: at(setting, "value")}))
-        body["values"] = reduce(merged, layers, _with_nulls(body.get("values", {})))
-    return body
+    values = release.get("values", {})
+    if not isinstance(values, dict):
+        return release
+    body = {key: item for key, item in release.items() if key not in _SETTERS}
+    return body | {"values": reduce(merged, _settings(release), _with_nulls(values))}
 
 
 def _with_nulls(values: Any) -> Any:
@@ -93,26 +100,63 @@ def quiet_in_release(forecast: Forecast, origin: str) -> Quiet:
     if record is None:
         version = always if rules.on_upgrade else later_patch
         return {"version": version, **_below("values", first_of(has_rules, stated, ANY_VALUES))}
-    egress = {path: _mirrors(image, release) for path, image in record.images.items()}
+    # A mirror takes all of our charts, and an override only one.
+    ours = [
+        (body, chart_records()[chart_name(body)])
+        for address, body in forecast.new.of_type("helm_release").items()
+        if forecast.is_ours(address) and chart_name(body) in chart_records()
+    ]
+    has_charts = all(
+        at(body, "repository") != of.chart.repository for body, of in ours if at(body, "repository")
+    )
+    has_images = all(helm_value(body, path) for body, of in ours for path in [*of.images][:1])
+    egress = {path: _mirrors(image, release, has_images) for path, image in record.images.items()}
     egress[" ".join([*record.mounts, *record.mounts.values()])] = gains
+    known = first_of(has_rules, _placement(forecast), KNOWN_VALUES, ANY_VALUES, stated, egress)
     return {
         "version": always if rules.on_upgrade else compatible_version,
-        "chart": always,  # Another chart has its rule.
-        **_below("values", first_of(has_rules, KNOWN_VALUES, ANY_VALUES, stated, egress)),
+        "repository": always if has_charts else becomes(record.chart.repository),
+        "chart": when(has_charts),
+        **_below("values", known),
     }
 
 
-def quiet_in_addon(addon: Any) -> Quiet:
+def quiet_in_addon(forecast: Forecast, addon: Any) -> Quiet:
     if "configuration_values" not in addon:  # The old ones stay, as their rule says.
         return {"configuration_values": always}
-    known = KNOWN_VALUES if str(at(addon, "addon_name")) in KNOWN else {}
-    return _below("configuration_values", first_of(known, ANY_VALUES))
+    quiet = ANY_VALUES
+    if known := KNOWN.get(str(at(addon, "addon_name"))):
+        placement = {} if known.on_every_node else _placement(forecast)
+        quiet = first_of(placement, KNOWN_VALUES, ANY_VALUES)
+    return _below("configuration_values", quiet)
 
 
-def _mirrors(default: str, release: Any) -> Check:
+def _placement(forecast: Forecast) -> Quiet:
+    groups = list(map(group_name, forecast.new.of_type("aws_eks_node_group").values()))
+    return {
+        "node.nodeSelector node.affinity node.tolerations": never,
+        "*nodeSelector *affinity": to_our_nodes(groups),
+        "*tolerations": lambda old, new: all(at(item, "key") for item in listed(new)),
+    }
+
+
+def group_name(group: Any) -> Any:
+    """A node group's name in the options, which a replacement keeps in its label."""
+    return dig(group, "labels", GROUP_LABEL) or at(group, "node_group_name")
+
+
+def _mirrors(default: str, release: Any, is_mirrored: bool) -> Check:
     image = default.replace("{version}", str(at(release, "version")))
     is_registry = "/" not in image.rstrip("/")
-    return lambda old, new: is_registry or same_image(old or image, new or image)
+
+    def check(old: Any, new: Any) -> bool:
+        old, new = str(old or image), str(new or image)
+        is_known = is_mirrored or new.partition("/")[0] in (
+            n.partition("/")[0] for n in (old, image)
+        )
+        return is_known and (is_registry or same_image(old, new))
+
+    return check
 
 
 def _below(argument: str, quiet: Quiet) -> dict[str, Check]:

@@ -79,6 +79,13 @@ class Comparison:
     def objects_in(self, place: str) -> list[KubernetesObject]:
         return self._places.get(place, [])
 
+    def existed(self, place: str) -> bool:
+        return place in self.forecasts or place in self.old.clusters
+
+    def written(self, found: KubernetesObject) -> Any:
+        """All of the new object, of which a typed resource's manifest has only a part."""
+        return self.new.stacks[found.place].resources[found.address] if found.address else found.new
+
     def users_in(self, place: str, new: bool) -> dict[Identity, Identity]:
         """Each object that another needs, before or after the change, with one such user."""
         # A workload comes last, and so is the one that is named.

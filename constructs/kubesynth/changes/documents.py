@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cache, lru_cache, reduce
 from typing import Any, NamedTuple
 
 from kubesynth.addons.spec import COMMENT_KEY
@@ -112,6 +113,7 @@ class Documents:
     other_files: dict[str, str] = field(default_factory=dict, repr=False)
 
 
+@cache
 def type_of(address: str) -> str:
     """Also of a resource in a module, as a plan names it."""
     return _IN_MODULES.sub("", address).partition(".")[0]
@@ -121,7 +123,7 @@ def parse_output(output: Output) -> Documents:
     documents = Documents()
     for path, file in sorted(output.items()):
         if match := _STACK_FILE.fullmatch(path):
-            documents.stacks[match[1]] = _stack(read_values(file.text, path), path)
+            documents.stacks[match[1]] = copy(_stack(file.text, path))
         elif match := _CHART_FILE.fullmatch(path):
             objects = documents.clusters.setdefault(match[1], {})
             for manifest in read_values(file.text, path):
@@ -169,7 +171,10 @@ def _keys(value: Any) -> list[tuple[dict[str, Any], str]]:
     return [(m, key) for m in listed(value) if isinstance(m, dict) for key in m]
 
 
-def _stack(values: list[Any], path: str) -> Stack:
+@lru_cache(maxsize=256)
+def _stack(text: str, path: str) -> Stack:
+    """Most stacks are the same on both sides, which then share its blocks. Never change those."""
+    values = read_values(text, path)
     if len(values) != 1 or not isinstance(values[0], dict):
         raise InputError(f"{path} {_DAMAGED}")
     stack = Stack()
@@ -245,6 +250,14 @@ def _named_in(value: Any) -> Iterator[tuple[str, str]]:
             names = [at(one, path) for one in listed(item) if not at(one, "optional")]
             yield from ((kind, name) for name in names if isinstance(name, str))
         yield from _named_in(item)
+
+
+def name_in_cluster(address: str, body: Any) -> list[Any]:
+    """Empty for what is neither a release nor an object."""
+    if type_of(address) == "helm_release":
+        return [at(body, "namespace"), at(body, "name")]
+    manifest = manifest_of(address, body)
+    return list(Identity.of(manifest)) if manifest else []
 
 
 def import_id(manifest: Any) -> str:

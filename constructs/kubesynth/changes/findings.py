@@ -24,9 +24,9 @@ from kubesynth.output.files import TERRAFORM_DIR, Output
 
 # kubectl refuses a context that it doesn't have, so the reader must fill this in.
 _UNKNOWN_CONTEXT = "--context CONTEXT"
-# One plain command: a whole step but for its comment, or a deletion that advice quotes.
+# One plain command: a whole step but for its comment, or one that advice quotes.
 _STEP = re.compile(r"^kubectl (?!.*(?:--context| -- ))[^#|;&]*?(?=\s*$|\s+#)")
-_QUOTED = re.compile(r"(?<=`)kubectl delete [^`]*(?=`)")
+_QUOTED = re.compile(r"(?<=`)kubectl (delete|get) (?![^`]*--context)[^`]*(?=`)")
 
 
 def assess(comparison: Comparison) -> list[Risk]:
@@ -154,6 +154,13 @@ class Findings:
     def may_waive(self) -> bool:
         """No waiver helps a plan that fails."""
         return any(risk.rule != PLAN_FAILED for risk in self.errors)
+
+    @property
+    def waiting(self) -> str:
+        """Said once, in place of in each advice to apply while no deployment runs."""
+        command = "destroy" if self.command == "destroy" else "apply"
+        text = f"`kubesynth {command}` waits until no deployment runs. Terraform alone doesn't."
+        return text if any(risk.kills_deployments for risk in self.risks) else ""
 
     @property
     def failure(self) -> str:

@@ -66,6 +66,7 @@ class Forecast:
         ]
         self._causes: dict[str, Cause | None] = {}
         self._settled: dict[str, tuple[Any, Any]] = {}
+        self._templates: dict[tuple[str, bool, bool], Any] = {}
         # While this is set, what a new resource gives stays a reference to it.
         self._is_lenient = False
         self._open: set[tuple[str, bool]] = set()
@@ -75,6 +76,24 @@ class Forecast:
         """Whether the stack is the same, and so is each one that it reads."""
         others = (self._stacks[name] for name in self.new.stacks_read() if name in self._stacks)
         return all(stack.old.blocks == stack.new.blocks for stack in (self, *others))
+
+    @cached_property
+    def affected(self) -> set[str]:
+        """Each block that differs, and each that may name such a one. The rest needs no look."""
+        texts = {address: canonical(body) for address, body in self.new.blocks.items()}
+        same = {
+            address: texts[address]
+            for address, body in self.old.blocks.items()
+            if texts.get(address) == canonical(body) and not address.startswith(OTHER_STACK)
+            if self.destination.get(address, address) == address
+            if self.origin.get(address, address) == address
+        }
+        found = pending = (self.old.blocks.keys() | texts.keys()) - same.keys()
+        while pending:
+            names = [canonical(address)[1:-1] for address in pending]
+            pending = {a for a in same.keys() - found if any(name in same[a] for name in names)}
+            found = found | pending
+        return found
 
     def is_ours(self, address: str) -> bool:
         """Whether kubesynth wrote the resource, and not the user."""
@@ -94,6 +113,10 @@ class Forecast:
         for address, body in self.new.resources.items():
             if address in self.origin and kind in (None, type_of(address)):
                 yield Kept(address, self.old.resources[self.origin[address]], body)
+
+    def added(self) -> list[Kept]:
+        """The created resources, each as one that had no arguments."""
+        return [Kept(address, {}, self.new.resources[address]) for address in self.created]
 
     def updated(self, kind: str) -> list[Kept]:
         """The kept resources of a type that are not replaced."""
@@ -116,6 +139,8 @@ class Forecast:
 
     def replacement(self, address: str) -> Cause | None:
         """Why a kept resource is replaced, if it is."""
+        if address not in self.affected:
+            return None
         if address not in self._causes:
             self._causes[address] = None  # Ends a cycle, which Terraform will refuse anyway.
             self._causes[address] = next(filter(None, self._replacing_changes(address)), None)
@@ -205,7 +230,14 @@ class Forecast:
                     parts[index] = f"${{{REFERENCE.sub(text_of, parts[index])}}}"
             return "".join(parts)
 
-        return map_strings(value, resolve)
+        def remembered(template: str) -> Any:
+            if "${" not in template:
+                return template
+            if (key := (template, is_new, self._is_lenient)) not in self._templates:
+                self._templates[key] = resolve(template)
+            return self._templates[key]
+
+        return map_strings(value, remembered)
 
     def _referent(self, reference: re.Match[str], is_new: bool) -> Any:
         key = reference[0], is_new
@@ -240,6 +272,8 @@ class Forecast:
     def _attribute(self, address: str, attribute: str, is_new: bool) -> Any:
         current = address if is_new else self.destination[address] or address
         argument = attribute.removeprefix(".")
+        if (type_of(address), argument) == ("terraform_data", "output"):
+            argument = "input"
         versions = [
             self.old.resources.get(self.origin.get(current, "") if is_new else address),
             self.new.resources.get(current),
@@ -277,6 +311,8 @@ def _applied(value: Any, body: Any, path: str = "") -> Any:
 
 
 def _ignores(body: Any, argument: str) -> bool:
+    if not at(body, "lifecycle"):
+        return False
     ignored = [
         str(path).replace("[0]", "") for path in listed(at(body, "lifecycle.ignore_changes"))
     ]

@@ -20,7 +20,15 @@ Quiet = Mapping[str, Check]
 _BLOCK = re.compile(r"\d+(?:\.\d+){3}/\d+|(?<![\w:])[0-9a-f]*:[0-9a-f:]*:[0-9a-f]*/\d+")
 _CALLER = re.compile(r"\b(?:(?:sg|pl)-[0-9a-f]+|(?:aws_\w+|data|local|module|var)\.[\w-]+)")
 # What EKS, load balancers and autoscalers find resources by.
-_SELECTING_TAG = re.compile(r"(kubernetes\.io|k8s\.io|k8s\.aws|karpenter\.sh)/|^(aws|eks):")
+_SELECTING_TAG = re.compile(
+    r"(kubernetes\.io|k8s\.io|k8s\.aws|karpenter\.sh|aws\.com)/|^(aws|eks):"
+)
+# What kubesynth's own provisioners ask of the AWS CLI.
+_OUR_CALLS = re.compile(
+    r" (autoscaling (suspend-processes --scaling-processes AZRebalance|enable-metrics-collection"
+    r"|update-auto-scaling-group --default-cooldown \d+ --region)|iam create-service-linked-role"
+    r"|eks (update-cluster-config|wait cluster-active) --region|ec2 describe-instances$)"
+)
 
 
 def unjudged(old: Any, new: Any, quiet: Quiet, path: TreePath = ()) -> Iterator[TreePath]:
@@ -73,6 +81,10 @@ def never(old: Any, new: Any) -> bool:
     return False
 
 
+def when(condition: object) -> Check:
+    return always if condition else never
+
+
 def by_rule(old: Any, new: Any) -> bool:
     """A rule judges this value, as long as it is no expression."""
     return "${" not in canonical([old, new])
@@ -82,8 +94,17 @@ def becomes(*values: object) -> Check:
     return lambda old, new: canonical(new) in map(canonical, values)
 
 
+def matches(pattern: str) -> Check:
+    """Text of that form, or none."""
+    return lambda old, new: new is None or bool(re.fullmatch(pattern, str(new)))
+
+
 def is_new(old: Any, new: Any) -> bool:
     return old is None
+
+
+def stays_set(old: Any, new: Any) -> bool:
+    return new is not None
 
 
 def gains(old: Any, new: Any) -> bool:
@@ -139,10 +160,23 @@ def same_image(old: Any, new: Any) -> bool:
     return name == other and (was == tag or compatible_version(was, tag))
 
 
-def calls_aws(old: Any, new: Any) -> bool:
-    """kubesynth's own provisioners give the AWS CLI its arguments as a list."""
-    programs = (listed(at(item, "local-exec.interpreter")) for item in listed(new))
-    return all("aws" in words or 'exec aws "$@"' in " ".join(map(str, words)) for words in programs)
+def our_commands(old: Any, new: Any) -> bool:
+    """kubesynth's own provisioners only pause, or give the AWS CLI its arguments as a list."""
+
+    def is_ours(provisioner: Any) -> bool:
+        program = listed(at(provisioner, "local-exec.interpreter"))
+        line = " ".join(map(str, [*program, at(provisioner, "local-exec.command")]))
+        return bool(_OUR_CALLS.search(line) if program else re.fullmatch(r"sleep \d+", line))
+
+    return all(map(is_ours, listed(new)))
+
+
+def more_exceptions(old: Any, new: Any) -> bool:
+    """Of the hosts that are reached without the proxy."""
+    before, after = (
+        re.findall(r"[^\s,'\"\[\]]+", str(at(side, "value") or side or "")) for side in (old, new)
+    )
+    return gains(before, after) and ("*" in before or "*" not in after)
 
 
 def same_source(old: Any, new: Any) -> bool:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType
@@ -182,14 +182,14 @@ def is_own(text: str) -> bool:
     return all(map(_is_own_expression, parts[1::2])) and all(
         part in words
         or part in typed
-        or all(piece in words or len(piece) < 2 for piece in _any_of(typed).split(part))
+        or all(piece in words or len(piece) < 2 for piece in _any_of(typed, part).split(part))
         for part in parts[::2]
     )
 
 
 def _is_made_name(text: str) -> bool:
     """Such as `prod-nodes-71a9fb8a`: an option's value, kubesynth's words and a hash."""
-    rest = _any_of(typed_texts()).sub("-", text)
+    rest = _any_of(typed_texts(), text).sub("-", text)
     words = re.sub(r"-([0-9a-f]{8}|\d\d?)$", "", rest).replace("/", "-").split("-")
     return rest != text and _name_words().issuperset(filter(None, words))
 
@@ -205,9 +205,10 @@ def _is_own_expression(code: str) -> bool:
     return bool(is_code) and all("${" not in t and is_own(t) for t in _QUOTED.findall(code))
 
 
-@lru_cache(maxsize=1)
-def _any_of(texts: frozenset[str]) -> re.Pattern[str]:
-    choice = "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
+def _any_of(texts: frozenset[str], within: str) -> re.Pattern[str]:
+    """A pattern of all of a fleet's texts would be slow to compile, and to run."""
+    found = sorted((text for text in texts if text in within), key=len, reverse=True)
+    choice = "|".join(map(re.escape, found)) or "(?!)"
     return re.compile(rf"(?<![^\W_])(?:{choice})(?![^\W_])")
 
 
@@ -256,7 +257,7 @@ def _masked(
         return HIDDEN if found in same else changed
 
     documents = read_values(text, path)
-    others = {name: at[key] for name, at, key in _blocks(path, read_values(other, path))}
+    others = {name: held[key] for name, held, key in _blocks(path, read_values(other, path))}
     is_stack = path.endswith(".json")
     for name, holder, key in _blocks(path, documents):
         mask = Mask.of(name if is_stack else "", holder[key], others.get(name))

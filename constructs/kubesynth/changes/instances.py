@@ -10,7 +10,7 @@ from kubesynth.changes.trees import at
 _KEY = re.compile(r"\[[^\]]*\]$")
 _OF_A_LIST = re.compile(r"\$\{element\(\[([\w., -]+)\], count\.index\)\}")
 _OF_A_RESOURCE = re.compile(r"\$\{element\(([\w.-]+?)(?:\.\*|\[\*\])(\.\w+), count\.index\)\}")
-_AT_MOST_ONE = re.compile(r"\$\{[^?]*\? [01] : [01]\)?\}")
+_AT_MOST_ONE = re.compile(r"\$\{([^?]*\? [01] : \(?)+[01]\)*\}")
 _AT_LEAST_ONE = re.compile(r"\$\{length\((distinct\()?\[[^\[\]]+\]\)+\}")
 
 

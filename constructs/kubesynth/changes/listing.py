@@ -19,11 +19,34 @@ Scope = Literal["stack", "cluster", "files"]
 Action = Literal["add", "remove", "change", "replace"]
 _WIDEST_VALUE = 160
 _CONTEXT = 40
+_GROUP = r"aws_(eks_node_group|launch_template)\.eks(_(?P<group>[\w-]+))?"
+# The options that reach many places, or one of another name. By address and path.
+_OPTIONS = {
+    r"(aws_eks_cluster|aws_eks_node_group)\S+ version": "kubernetes_version",
+    r"data\.aws_eks_addon_version\S+ kubernetes_version": "kubernetes_version",
+    r"\S+ \S*?[tT]ags(?!\.Name$|.*(kubernetes|k8s)\.io/)(?P<key>[.\[].+)": "tags{key}",
+    r"aws_ec2_tag\S+ for_each(?P<key>[.\[].+)": "tags{key}",
+    r"terraform backend\.\w+\.(?P<key>bucket|region|dynamodb_table|organization)": "backend.{key}",
+    r"data\.terraform_remote_state\S+ config\.bucket": "backend.bucket",
+    r"provider\.aws (?P<key>region|profile)": "{key}",
+    r"aws_iam_role\S+ permissions_boundary": "permissions_boundary",
+    r"aws_eks_cluster\S+ name": "cluster_name",
+    r"aws_eks_cluster\S+ vpc_config\.(?P<key>public_access_cidrs|endpoint_public_access)": "{key}",
+    r"aws_eks_cluster\S+ enabled_cluster_log_types": "cluster_log_types",
+    r"aws_cloudwatch_log_group\S+ retention_in_days": "cluster_log_retention_days",
+    r"aws_vpc\S+ cidr_block": "cidr",
+    rf"{_GROUP} (?P<key>instance_types|capacity_type)": "{group}{key}",
+    rf"{_GROUP} scaling_config\.(?P<key>min|max)_size": "{group}{key}_capacity",
+    rf"{_GROUP} block_device_mappings\S+volume_size": "{group}node_disk_size",
+    r"helm_release\.(?P<key>agent|calico|csi_driver) version": "{key}_chart_version",
+}
 
 
 class ShownEdit(NamedTuple):
     path: str
     description: str
+    # The option that writes there, where that is known.
+    option: str = ""
 
     def __str__(self) -> str:
         return f"{self.path}: {self.description}"
@@ -87,7 +110,11 @@ def _hidden_in(text: str, place: str, comparison: Comparison) -> list[str]:
         blocks += [("", found.manifest) for found in side.clusters.get(place, {}).values()]
     names = [*(a for a, _ in blocks), *(str(o.identity) for o in comparison.objects_in(place))]
     public, hidden = " ".join([place, comparison.renamed.get(place, ""), *names]), set()
+    seen: dict[str, Any] = {}
     for address, body in blocks:
+        if seen.get(address) == body:  # The old side has it too.
+            continue
+        seen[address] = body
         for path, value in parts_of(body):
             if not (isinstance(value, str) and value in text) or value in public:
                 continue
@@ -108,6 +135,8 @@ def _stack_changes(forecast: Forecast, show_values: bool) -> Iterator[Change]:
             yield Change("stack", name, "add", address)
             continue
         found = _edits(address, old.blocks[origin], body, False, show_values)
+        if address not in new.users_own:
+            found = [edit._replace(option=_option(address, edit.path)) for edit in found]
         note = "" if origin == address else f"(moved from {origin})"
         if cause := is_resource and forecast.replacement(address):
             note = f"{note} is replaced: {cause}".lstrip()
@@ -120,6 +149,17 @@ def _stack_changes(forecast: Forecast, show_values: bool) -> Iterator[Change]:
             yield Change("stack", name, "change", address, note)
         elif address in forecast.deleted or not (address in old.resources or address in new.blocks):
             yield Change("stack", name, "remove", address)
+
+
+def _option(address: str, path: str) -> str:
+    for pattern, option in _OPTIONS.items():
+        if found := re.fullmatch(pattern, f"{address} {path}"):
+            names = found.groupdict()
+            group = names.get("group")
+            return option.format(
+                key=names.get("key"), group=f"node_groups.{group}." if group else ""
+            )
+    return ""
 
 
 def _cluster_changes(comparison: Comparison, name: str, show_values: bool) -> Iterator[Change]:

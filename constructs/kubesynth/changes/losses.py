@@ -13,6 +13,7 @@ from kubesynth.catalog.env0 import STATE_KEY_VALUE
 from kubesynth.changes.charts import chart_name, chart_rules, helm_value
 from kubesynth.changes.documents import Identity, Stack, manifest_of, type_of
 from kubesynth.changes.forecast import Cause, Forecast, Kept
+from kubesynth.changes.harmless import plain_tags
 from kubesynth.changes.instances import loses_instances, moved_to
 from kubesynth.changes.record import HOLDS_NONE
 from kubesynth.changes.records import record_of
@@ -49,7 +50,23 @@ def loss_of(forecast: Forecast, old_address: str, replaced: bool = False) -> Dan
         return HOLDS_NONE
     if _holds_records(forecast, old_address):
         return replace(danger, error=True)
-    return _PROVISIONER if danger is HARMLESS and _has_last_command(body) else danger
+    if danger is not HARMLESS:
+        return danger
+    if _has_last_command(body):
+        return _PROVISIONER
+    return HOLDS_NONE if _is_relied_on(forecast, old_address) else HARMLESS
+
+
+def _is_relied_on(forecast: Forecast, address: str) -> bool:
+    """We know what follows from our own triggers and tags, and not from the user's."""
+    if address not in forecast.old.users_own:
+        return False
+    body = forecast.old.resources[address]
+    if key := at(body, "key") or at(body, "tag.key"):
+        return not plain_tags({key: ""}, None)
+    # A record would say that its user is replaced.
+    users = (b for a, b in forecast.new.resources.items() if not record_of(type_of(a)).is_judged)
+    return any(forecast.destination[address] in references(user) for user in users)
 
 
 def _holds_records(forecast: Forecast, address: str) -> bool:

@@ -1,6 +1,7 @@
 """Judges a real plan by the rules for a forecast, so the same ids and waivers serve both."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -42,7 +43,8 @@ class Plan(PlanContents):
         risks += [
             Risk(
                 f"{found.address} is made again, since its creation never finished",
-                "If it has been in use all the same, keep it with `terraform untaint`.",
+                "If it has been in use all the same, keep it. Run this in the stack's folder:",
+                [shlex.join(["terraform", "untaint", found.address])],
                 place=self.name,
                 warning=True,
                 subject=found.address,

@@ -7,7 +7,10 @@ import base64
 from dataclasses import dataclass
 from typing import Any, Final
 
-from kubesynth.changes.documents import Stack, type_of
+from kubesynth.catalog.charts import AGENT
+from kubesynth.catalog.env0 import STATE_KEY_VALUE, TOKEN_VALUE
+from kubesynth.changes.charts import chart_name, helm_value
+from kubesynth.changes.documents import Stack, opened_body, type_of
 from kubesynth.changes.hiding import HIDDEN
 from kubesynth.changes.instances import without_key
 from kubesynth.changes.listing import Action
@@ -88,9 +91,11 @@ class PlanContents:
             self._hidden(change.get(side), _marks(entry, side)) for side in ("before", "after")
         )
         after = None if after is None else _with_unknown(after, change.get("after_unknown"))
-        for values in filter(None, (before, after)):
-            if entry["type"] == "helm_release":
+        for side, values in (("before", before), ("after", after)):
+            if values and entry["type"] == "helm_release":
                 values.pop("metadata", None)  # A copy of its other values.
+                if chart_name(values) == AGENT.name:
+                    self._show_where_the_keys_are(change[side], values)
         if entry["type"] == "kubernetes_manifest" and before and after:
             # Drift shows only in the object.
             objects = before.pop("object", None), after.pop("object", None)
@@ -101,6 +106,16 @@ class PlanContents:
         # The old one of a replacement that stopped half-way.
         address += f'["deposed {entry["deposed"]}"]' if entry.get("deposed") else ""
         return Resource(address, change["actions"], before, after, entry)
+
+    def _show_where_the_keys_are(self, release: Any, hidden: dict[str, Any]) -> None:
+        """Other code may give them in `values`, which is then hidden whole from the rules."""
+        settings = listed(hidden.get("set_sensitive"))
+        for name in (TOKEN_VALUE, STATE_KEY_VALUE):
+            if name in (at(setting, "name") for setting in settings):
+                continue
+            if value := helm_value(opened_body("helm_release", release), name):
+                settings = [*settings, {"name": name, "value": self._placeholder(value)}]
+                hidden["set_sensitive"] = settings
 
     def _hidden(self, value: Any, marks: Any) -> Any:
         if marks is True and not is_empty(value):

@@ -50,8 +50,6 @@ class _Versions:
             for side, body in zip(sides, self._bodies(found), strict=True):
                 if body is not None:
                     side.resources[found.address] = side.blocks[found.address] = body
-            if found.address.startswith("module.") and found.before is None:
-                new.blocks.pop(found.address, None)  # Or it would pass for a new module.
         if guarded:
             guard = self.stack.resources.get(GUARD)
             kept = {key: dig(guard, "for_each", key) for key in guarded}
@@ -150,6 +148,8 @@ class _Versions:
                 ids[arn] = f"${{{found.address}.arn}}"
                 if _GENERATED_ID.fullmatch(id):
                     ids[id] = f"${{{found.address}.id}}"
+            if own := at(found.before, "vpc_config.cluster_security_group_id"):
+                ids[own] = f"${{{found.address}.vpc_config[0].cluster_security_group_id}}"
         return ids
 
 

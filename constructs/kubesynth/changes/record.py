@@ -14,6 +14,7 @@ _UNKNOWN = Danger(
     "Check that it holds none that you still need.",
     error=True,
 )
+COPY_FIRST = "Undo the change. To move, add a second stack beside this one and copy the data."
 HOLDS_NONE = Danger("It holds no data, but something may depend on it", "Check that nothing does.")
 
 
@@ -43,6 +44,9 @@ class Argument:
 def computed(*paths: str) -> list[Argument]:
     """Arguments that the provider fills in, and so keeps when they are no longer given."""
     return [Argument(path, kept_when_unset=True) for path in paths]
+
+
+NAMES = computed("name", "name_prefix")
 
 
 @dataclass(frozen=True)

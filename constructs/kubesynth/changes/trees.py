@@ -7,8 +7,9 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from kubesynth.core.trees import ABSENT, dig
+from kubesynth.core.trees import ABSENT
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, default=str)
 _BESIDE_A_PLAIN_KEY = ("effect", "operator", "value", "values")
 
 
@@ -30,7 +31,11 @@ class Edit(NamedTuple):
 def at(tree: Any, path: str) -> Any:
     """The value at a dotted path, or None. Terraform takes a block alone or in a list of one."""
     for key in path.split("."):
-        tree = dig(tree[0] if isinstance(tree, list) and len(tree) == 1 else tree, key)
+        if isinstance(tree, list) and len(tree) == 1:
+            tree = tree[0]
+        if not isinstance(tree, dict):
+            return None
+        tree = tree.get(key)
     return tree
 
 
@@ -47,7 +52,7 @@ def entries(value: Any) -> Iterator[tuple[str, Any]]:
 
 def canonical(value: Any) -> str:
     """Equal for equal trees. Python's own `==` would take true for 1."""
-    return json.dumps(value, sort_keys=True, default=str)
+    return _CANONICAL.encode(value)
 
 
 def is_flat(value: Any) -> bool:
@@ -71,7 +76,7 @@ def children(value: Any) -> list[tuple[str | Item, Any]]:
 
 def edits(old: Any, new: Any, path: TreePath = ()) -> Iterator[Edit]:
     """Each value that differs. An item that a list gains or loses is one edit."""
-    if canonical(old) == canonical(new):
+    if old is new or canonical(old) == canonical(new):
         return
     sides = [side for side in (old, new) if side is not ABSENT]
     if any(sides) and all(isinstance(side, dict) for side in sides):

@@ -4,20 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from operator import eq
 from typing import Any
 
-from kubesynth.addons.spec import HARMLESS, chart_records
+from kubesynth.addons.spec import HARMLESS
 from kubesynth.aws.pod_role import ROLE_ANNOTATION
-from kubesynth.catalog.charts import AGENT
-from kubesynth.changes.charts import (
-    chart_name,
-    kept_releases,
-    quiet_in_addon,
-    quiet_in_release,
-    with_all_values,
-)
-from kubesynth.changes.comparison import Comparison, KubernetesObject
-from kubesynth.changes.documents import OTHER_STACK, type_of
+from kubesynth.changes.additions import acts_on_what_runs, doubtful_resources
+from kubesynth.changes.charts import quiet_in_addon, quiet_in_release, with_all_values
+from kubesynth.changes.comparison import Comparison
+from kubesynth.changes.documents import type_of
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.harmless import (
     Check,
@@ -26,9 +21,13 @@ from kubesynth.changes.harmless import (
     becomes,
     first_of,
     gains,
+    matches,
+    our_commands,
     plain_tags,
     rises,
+    same_image,
     unjudged,
+    when,
 )
 from kubesynth.changes.hiding import Mask
 from kubesynth.changes.listing import dotted
@@ -36,17 +35,16 @@ from kubesynth.changes.losses import loss_of
 from kubesynth.changes.policies import switches_pod_roles
 from kubesynth.changes.previous import HandWritten
 from kubesynth.changes.records import is_regional, record_of, stands_alone
-from kubesynth.changes.records.kubernetes import (
-    GOVERNS_OTHERS,
-    is_wait_for_policy,
-    quiet_fields,
-)
-from kubesynth.changes.records.others import CHARTS_FOR_EVERY_POD
+from kubesynth.changes.records.aws_cluster import ROLLED_OUT
+from kubesynth.changes.records.kubernetes import is_hcloud_driver, quiet_fields
 from kubesynth.changes.risk import Risk, some_of
 from kubesynth.changes.rules.hcloud import upgraded
 from kubesynth.changes.rules.kubernetes_objects import IMMUTABLE
+from kubesynth.changes.rules.stacks import TARGETS
 from kubesynth.changes.trees import Item, TreePath, at, entries, listed
-from kubesynth.core.trees import dig, leaves
+from kubesynth.core.trees import dig
+from kubesynth.output.files import TERRAFORM_DIR
+from kubesynth.terraform.blocks import GUARD
 from kubesynth.terraform.references import references
 
 # By place and subject.
@@ -54,9 +52,10 @@ _Explained = dict[tuple[str, str], dict[str, Check]]
 
 _CHECK_IT = "Check what that does before you apply."
 _ANY_RESOURCE: Quiet = {
-    # The rules for losses and providers judge the first three.
-    "count for_each provider depends_on timeouts tags_all": always,
-    "lifecycle.create_before_destroy lifecycle.replace_triggered_by lifecycle.*condition": always,
+    "depends_on tags_all": always,
+    "timeouts.*": matches(r"[1-9]\d+m|[1-9]\d*h\w*"),
+    "lifecycle.create_before_destroy lifecycle.*condition": always,
+    "lifecycle.replace_triggered_by": lambda old, new: gains(new, old),
     "lifecycle.prevent_destroy": lambda old, new: not old,
     "lifecycle.ignore_changes": gains,
     "tags": plain_tags,
@@ -64,16 +63,34 @@ _ANY_RESOURCE: Quiet = {
     "backup_retention_period snapshot_retention_limit allocated_storage": rises,
 }
 _ANY_PROVIDER: Quiet = {
-    # The rules for regions, accounts and targets judge these.
-    "region profile project allowed_account_ids assume_role.role_arn": always,
-    "*host *config_path *config_paths *config_context *cluster_ca_certificate *exec *token": always,
+    # The rule for regions can't compare one with the environment's.
+    "region": lambda old, new: bool(old and new),
+    "allowed_account_ids": always,
     # Under Pod Identity these only make the provider wait.
     "debug ignore_labels": lambda old, new: "_before_providers." in str(new or old),
     "max_retries retry_mode assume_role.session_name assume_role.duration registries": always,
     "default_tags.tags": plain_tags,
 }
+# Any other that one of our resources ignores would keep an option, or the guard, from working.
+_IGNORED = (
+    *("availability_zone", "node_group_name", "principal_arn", "scaling_config[0].desired_size"),
+    *("tags", "tags_all", "vpc_id"),
+)
+_LOGIN = "*cluster_ca_certificate *exec *token"
+_LOCKS = ("use_lockfile", "dynamodb_table", "lock_address")
+_SETTINGS: Quiet = {
+    "required_version required_providers.*.version": always,
+    "required_providers.*.source": lambda old, new: not (old and new),
+    # How the state is reached. A rule judges where it is.
+    "backend.*.region backend.*.profile backend.*.assume_role backend.*.kms_*": always,
+    "backend.*.impersonate_service_account": always,
+    "backend.*.encrypt": becomes(True, None),
+}
+# Blocks that do nothing by themselves. What refers to one is compared with its value.
+_PASSIVE = ("check", "data", "import", "local", "moved", "output", "removed", "var")
 _SWITCH_OF_POD_ROLES: Quiet = {
     f"*{ROLE_ANNOTATION} metadata.annotations *_role_arn pod_identity_association": always,
+    "preserve": always,
     "lifecycle.ignore_changes": lambda old, new: old == ["service_account_role_arn"] or not old,
     "assume_role_policy": switches_pod_roles,
 }
@@ -82,12 +99,7 @@ _IDENTITY = re.compile(
     r"(\w+_)?(name|name_prefix|identifier)|bucket(_prefix)?|engine|username|location|region"
     r"|availability_zone|(storage_)?encrypted|kms_key_(id|arn)|(cluster|replication_group)_id"
 )
-_ACCOUNT_WIDE = re.compile(
-    r"aws_(organizations_|default_|\w*account|\w+_default|\w+_block_)|kubernetes_\w+_data"
-)
 _DECLARES = re.compile(r'(?m)^\s*(resource|module)\s|"(resource|module)"\s*:')
-_RUNS_PODS = re.compile(r"(Deployment|Job|Pod|[Ss]et)$")
-_AWS_ID = re.compile(r"[a-z]+-[0-9a-f]{4,17}")
 
 
 def not_judged(comparison: Comparison, risks: list[Risk]) -> Iterator[Risk]:
@@ -99,8 +111,12 @@ def not_judged(comparison: Comparison, risks: list[Risk]) -> Iterator[Risk]:
         if risk.rule == "pod-roles":
             for address in comparison.forecasts[risk.place].new.resources:
                 explained[risk.place, address] |= _SWITCH_OF_POD_ROLES
+        elif risk.rule == "other-target":
+            for name in ("helm", "kubernetes"):
+                explained[risk.place, f"provider.{name}"][_LOGIN] = always
     said: dict[tuple[str, str], list[Risk]] = {}
-    for risk in (*_in_stacks(comparison, explained), *_in_objects(comparison, explained)):
+    in_stacks, in_objects = _in_stacks(comparison, explained), _in_objects(comparison, explained)
+    for risk in (*in_stacks, *in_objects, *_in_files(comparison)):
         said.setdefault((risk.place, risk.subject), []).append(risk)
     return (min(found, key=lambda risk: risk.warning) for found in said.values())
 
@@ -138,30 +154,74 @@ def _without_indexes(path: TreePath) -> TreePath:
     return tuple(s for s in path if not (isinstance(s, Item) and isinstance(s.label, int)))
 
 
+def _in_files(comparison: Comparison) -> Iterator[Risk]:
+    """An asset's path holds its hash, so what uses a changed one changes too."""
+    for path, text in comparison.old.other_files.items():
+        if comparison.new.other_files.get(path, text) != text:
+            yield _risk(
+                path.removeprefix(f"{TERRAFORM_DIR}/stacks/").split("/")[0], path, "changes"
+            )
+
+
 def _in_stacks(comparison: Comparison, explained: _Explained) -> Iterator[Risk]:
+    # The login to an EKS cluster follows the caller and the region, which have their rules.
+    callers = (
+        [side.blocks.get("provider.aws") for side in (forecast.old, forecast.new)]
+        for forecast in comparison.forecasts.values()
+    )
+    login = {_LOGIN: when(any(old != new for old, new in callers))}
     for name, forecast in comparison.with_added_stacks().items():
         if forecast.is_unchanged:
             continue
         for resource in forecast.kept():
             yield from _updated(forecast, resource, explained[name, resource.address])
-        yield from _created(forecast, explained)
-        moved = forecast.new.moves().values()
+        for address, doubt in doubtful_resources(forecast):
+            if not explained[name, address]:
+                yield _risk(name, address, f"is new, and {doubt}")
         for address, new in forecast.new.blocks.items():
-            old = forecast.old.blocks.get(address)
-            if address.startswith("provider.") and old is not None:
-                if paths := list(unjudged(old, new, _ANY_PROVIDER)):
-                    yield _risk(name, address, _changes(paths, Mask.of(address, old, new)))
-            elif address.startswith("data.external.") and old != new:
-                yield _risk(name, address, "runs a program in every plan")
-            elif address.startswith("module.") and old is None and address not in moved:
-                yield _risk(name, address, "adds resources that the output doesn't show")
+            block = Kept(address, forecast.old.blocks.get(address), new)
+            if address not in forecast.new.resources and block.old != new:
+                quiet = first_of(explained[name, address], login)
+                if event := _of_a_block(forecast, block, quiet):
+                    yield _risk(name, address, event)
+
+
+def _of_a_block(forecast: Forecast, block: Kept, quiet: Quiet) -> str | None:
+    """What a changed block that is no resource does, unless that is known to be harmless."""
+    address, old, new = block
+    kind = address.partition(".")[0]
+    if address.startswith("data.external."):
+        return "runs a program in every plan"
+    if kind in ("output", "var"):
+        is_unmarked = at(old, "sensitive") and not at(new, "sensitive")
+        is_shown = is_unmarked or str(new).count("nonsensitive(") > str(old).count("nonsensitive(")
+        return "shows a value that was sensitive" if is_shown else None
+    if kind == "module":  # One that changes has its rule.
+        is_new = old is None and address not in forecast.new.moves().values()
+        return "adds resources that the output doesn't show" if is_new else None
+    if kind not in ("provider", "terraform"):
+        return None if kind in _PASSIVE else "changes"
+    if old is None:
+        return None
+    if kind == "provider":
+        _, target = TARGETS.get(address.split(".")[1], ("", ()))
+        quiet = first_of(quiet, {" ".join(target): always}, _ANY_PROVIDER)
+        if eq(*forecast.settled(block)):  # Such as after a stack that it reads is renamed.
+            return None
+    else:
+        is_locked = any(at(b, key) for _, b in entries(at(new, "backend")) for key in _LOCKS)
+        quiet = first_of(
+            quiet, {"backend.*.*lock* backend.*.dynamodb_table": when(is_locked)}, _SETTINGS
+        )
+    paths = list(unjudged(old, new, quiet))
+    return _changes(paths, Mask.of(address, old, new)) if paths else None
 
 
 def _updated(forecast: Forecast, resource: Kept, explained: Quiet) -> Iterator[Risk]:
     address, kind = resource.address, type_of(resource.address)
     origin, record = forecast.origin[address], record_of(kind)
     if forecast.replacement(address):
-        if at(resource.new, "provisioner") and not forecast.is_ours(address):
+        if not our_commands(None, at(resource.new, "provisioner")):
             yield _risk(forecast.name, address, "runs its provisioner again")
         if loss_of(forecast, origin, replaced=True) is not HARMLESS:
             return
@@ -190,28 +250,53 @@ def _updated(forecast: Forecast, resource: Kept, explained: Quiet) -> Iterator[R
 
 def _quiet_in(forecast: Forecast, resource: Kept) -> Quiet:
     """What is harmless, as far as that depends on more than the resource's type."""
-    kind = type_of(resource.address)
-    quiet: dict[str, Check] = {"region": always} if is_regional(kind) else {}
-
-    def of_all_ours(argument: str) -> list[Any]:
-        """An option gives it to each of them, and an override to only one."""
-        alike = forecast.new.of_type(kind).items()
-        return [at(body, argument) for address, body in alike if forecast.is_ours(address)]
-
+    address, kind = resource.address, type_of(resource.address)
+    is_ours = forecast.is_ours(address)
+    # Rules judge these, and the instances that go.
+    quiet: dict[str, Check] = {
+        "region": when(is_regional(kind)),
+        "provider": when(kind.partition("_")[0] in TARGETS),
+        "count for_each": always if is_ours else _same_instances(kind),
+    }
+    if is_ours and GUARD in forecast.old.resources | forecast.new.resources:  # It has a rule.
+        quiet["lifecycle.prevent_destroy"] = when(
+            kind in ("aws_eks_cluster", "aws_efs_file_system")
+        )
+    if is_ours:
+        quiet["lifecycle.ignore_changes"] = lambda old, new: (
+            gains(old, new) and gains(new, [*listed(old), *_IGNORED])
+        )
+    if loss_of(forecast, forecast.origin[address], replaced=True) is HARMLESS:
+        quiet["lifecycle.replace_triggered_by"] = always
     if kind == "aws_iam_role":  # A rule judges a boundary's change and its removal.
-        is_on_all = all(of_all_ours("permissions_boundary"))
+        # The option gives one to each of our roles, and an override to only one.
+        roles = (body for a, body in forecast.new.of_type(kind).items() if forecast.is_ours(a))
+        is_on_all = all(at(role, "permissions_boundary") for role in roles)
         quiet["permissions_boundary"] = lambda old, new: bool(old) or is_on_all
+    elif kind == "aws_launch_template":
+        groups = forecast.kept("aws_eks_node_group")
+        if any(address in references(at(g.new, "launch_template.version")) for g in groups):
+            quiet |= ROLLED_OUT
     elif kind == "aws_eks_addon":
-        quiet |= quiet_in_addon(resource.new)
+        quiet |= quiet_in_addon(forecast, resource.new)
     elif kind == "kubernetes_manifest" and at(resource.new, "manifest.kind"):
         quiet["manifest"] = always  # It is judged as an object.
     elif kind == "helm_release":
-        quiet |= quiet_in_release(forecast, forecast.origin[resource.address])
-        if chart := chart_records().get(chart_name(resource.new)):
-            public = [record.chart.repository for record in chart_records().values()]
-            is_mirror = not any(url in public for url in of_all_ours("repository") if url)
-            quiet["repository"] = always if is_mirror else becomes(chart.chart.repository)
+        quiet |= quiet_in_release(forecast, forecast.origin[address])
     return quiet
+
+
+def _same_instances(kind: str) -> Check:
+    """Those that stay keep their values, and a new one is as harmless as a new resource."""
+
+    def check(old: Any, new: Any) -> bool:
+        if isinstance(old, dict) and isinstance(new, dict):
+            is_same = all(old[key] == new[key] for key in old.keys() & new.keys())
+            return is_same and (stands_alone(kind) or new.keys() <= old.keys())
+        grows = isinstance(new, int) and new > (old if isinstance(old, int) else 1)
+        return stands_alone(kind) or not grows
+
+    return check
 
 
 def _is_wiring(forecast: Forecast, path: TreePath, old: Any, new: Any) -> bool:
@@ -236,48 +321,6 @@ def _at_path(value: Any, path: TreePath) -> Any:
     return value
 
 
-def _created(forecast: Forecast, explained: _Explained) -> Iterator[Risk]:
-    added = [
-        a for a in forecast.created if not (forecast.is_ours(a) or explained[forecast.name, a])
-    ]
-    ours = _names_of_ours(forecast) if added else {}
-    for address in forecast.created if forecast.old.resources else ():
-        if chart_name(forecast.new.resources[address]) in CHARTS_FOR_EVERY_POD:
-            yield _risk(forecast.name, address, "is new, and acts on every pod")
-    for address in added:
-        body = forecast.new.resources[address]
-        kind, settings = type_of(address), forecast.settled(Kept(address, {}, body))[1]
-        if at(body, "provisioner"):
-            yield _risk(forecast.name, address, "is new, and has a provisioner")
-        elif address in forecast.new.imported() or stands_alone(kind):
-            continue
-        elif ours and _ACCOUNT_WIDE.match(kind):
-            yield _risk(forecast.name, address, "is new, and acts on what is there")
-        elif touched := _touched(forecast, body, settings, ours):
-            yield _risk(forecast.name, address, f"is new, and acts on {some_of(touched, 3)}")
-
-
-def _names_of_ours(forecast: Forecast) -> dict[str, str]:
-    """Our resources by their addresses and names, and by the ids of what they are put in."""
-    names: dict[str, str] = {}
-    for address, body in forecast.new.resources.items():
-        if forecast.is_ours(address):
-            ids = [value for _, value in leaves(body) if _AWS_ID.fullmatch(str(value))]
-            given = [body.get("name")] if address.startswith("aws_") else []
-            names |= {str(name): address for name in [address, *ids, *given] if name}
-    return names
-
-
-def _touched(forecast: Forecast, body: Any, settings: Any, ours: dict[str, str]) -> list[str]:
-    own = ("name", "tags", "description", "depends_on", "lifecycle")
-    given = [value for key, value in (*entries(body), *entries(settings)) if key not in own]
-    texts = [str(value).rpartition("/")[2] for _, value in leaves(given)]
-    used = list(references(given))
-    if any(name.startswith(OTHER_STACK) for name in used):
-        return ["another stack"]
-    return [ours[name] for name in (*used, *texts) if name in ours]
-
-
 def _in_objects(comparison: Comparison, explained: _Explained) -> Iterator[Risk]:
     upgrades = upgraded(comparison)
     for found in comparison.objects:
@@ -285,27 +328,17 @@ def _in_objects(comparison: Comparison, explained: _Explained) -> Iterator[Risk]
         if not found.new or found.old == found.new:
             continue
         if not found.old:
-            if _governs_what_runs(comparison, found):
+            if acts_on_what_runs(comparison, found):
                 yield _risk(found.place, found.subject, "is new, and acts on what runs there", name)
         elif not found.address or type_of(found.address) == "kubernetes_manifest":
-            fixed = " ".join(["apiVersion", *IMMUTABLE.get(found.identity.kind, ())])
-            if found.place in upgrades and found.identity.name.startswith("hcloud-csi"):
-                fixed += " rules *.args"
+            fixed = {" ".join(IMMUTABLE.get(found.identity.kind, ())): always}
+            is_upgraded = found.place in upgrades and is_hcloud_driver(found.new)
             quiet = first_of(
-                {fixed: always}, explained[found.place, found.subject], quiet_fields(found.new)
+                explained[found.place, found.subject],
+                fixed,
+                {"rules *.args": always, "*.image": same_image} if is_upgraded else {},
+                quiet_fields(found.old, found.new),
             )
             if paths := list(unjudged(found.old, found.new, quiet)):
                 mask = Mask.of("", found.old, found.new)
                 yield _risk(found.place, found.subject, _changes(paths, mask), name)
-
-
-def _governs_what_runs(comparison: Comparison, found: KubernetesObject) -> bool:
-    forecast = comparison.forecasts.get(found.place)
-    is_ours = is_wait_for_policy(found.new) or (forecast and forecast.is_ours(found.subject))
-    exists = forecast or found.place in comparison.old.clusters
-    # A pod beside the agent can mount the environments' state, and read the token.
-    agents = kept_releases(forecast, AGENT) if forecast else []
-    homes = [at(agent.new, "namespace") for agent in agents]
-    is_inside = found.identity.namespace in homes and _RUNS_PODS.search(found.identity.kind)
-    governs = GOVERNS_OTHERS.search(found.identity.kind)
-    return bool(exists and not is_ours and (is_inside or governs))

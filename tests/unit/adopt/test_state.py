@@ -466,15 +466,6 @@ def test_a_hosted_key_and_a_token_from_elsewhere_become_variables(adopt):
     assert new.secrets()[new.options["state_key_variable"]] == states.STATE_KEY
 
 
-def test_a_state_key_that_a_plan_may_hide_gets_a_note(whole, adopt):
-    resources = states.eks()
-    agent = attributes(resources, "helm_release", "runner")
-    agent["values"].append(f"env0StateEncryptionKey: {states.STATE_KEY}")
-    agent["set_sensitive"] = [s for s in agent["set_sensitive"] if s["value"] != states.STATE_KEY]
-    assert "may report storage-mode" in adopt(resources).said
-    assert "may report storage-mode" not in whole.said
-
-
 def test_an_agent_on_a_volume_of_its_own_gets_no_key(adopt):
     resources = without(states.eks(), *NO_EFS)
     release = attributes(resources, "helm_release", "runner")

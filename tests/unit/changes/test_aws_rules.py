@@ -43,7 +43,7 @@ def test_ordinary_changes_raise_nothing():
     )
     verdict = Verdict(aws(), new)
     assert verdict.risks == []
-    assert "scaling_config.max_size: 20 -> 40" in verdict.lines
+    assert "~ max_capacity: 20 -> 40" in verdict.lines
     assert {"+ helm_release.calico", "+ Stack logs"} <= set(verdict.lines)
 
 

@@ -63,7 +63,7 @@ def test_a_storage_class_cannot_be_updated(deliver, change, field):
 def test_ordinary_driver_changes_raise_nothing(deliver):
     new = hetzner(
         deliver=deliver,
-        storage_classes=[{"name": "fast", "default": True}, {"name": "second"}],
+        storage_classes=[{"name": "fast"}, {"name": "second"}],
         controller={"replicas": 2, "labels": {"team": "a"}},
         default_location="fsn1",
     )

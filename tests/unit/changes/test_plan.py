@@ -46,6 +46,49 @@ def test_a_modules_database_is_judged_like_any_other():
     assert judged(replaced)[0] == [f"replaced/prod/{address}"]
 
 
+def test_a_modules_new_rule_for_everyone_is_an_error():
+    address = "module.db.aws_vpc_security_group_ingress_rule.all"
+    ids, _ = judged(
+        entry("aws_db_instance.main", "no-op", DATABASE, DATABASE),
+        entry(address, "create", None, {"cidr_ipv4": "0.0.0.0/0"}),
+    )
+    assert ids == [f"wider-access/prod/{address}"]
+
+
+def test_nodes_that_keep_the_clusters_own_group_are_not_parted():
+    cluster = {"vpc_config": [{"cluster_security_group_id": "sg-0123456789"}]}
+    template = {"vpc_security_group_ids": ["sg-0123456789", "sg-0a"]}
+    group = {"launch_template": {"version": "${aws_launch_template.a.latest_version}"}}
+    _, text = judged(
+        entry("aws_eks_cluster.a", "no-op", cluster, cluster),
+        entry("aws_launch_template.a", "update", template, {"vpc_security_group_ids": []}),
+        entry("aws_eks_node_group.a", "no-op", {"id": "a"}, {"id": "a"}),
+        resource={"aws_eks_node_group": {"a": group}},
+    )
+    assert "replaces its nodes in turn" in text
+    assert "share no security group" not in text
+
+
+@pytest.mark.parametrize("is_marked", [True, False])
+@pytest.mark.parametrize(
+    ("key", "errors"), [(SECRET, []), (f"other-{SECRET[::-1]}", ["state-key"])]
+)
+def test_a_state_key_that_moves_out_of_the_values_is_still_compared(is_marked, key, errors):
+    name, release = "env0StateEncryptionKey", {"name": "agent", "chart": "env0-agent"}
+    before = release | {"values": [f"{name}: {SECRET}"]}
+    marks = {"before_sensitive": {"values": is_marked}, "after_sensitive": {"set_sensitive": True}}
+    after, written = (
+        release | {"set_sensitive": [{"name": name, "type": "string", "value": value}]}
+        for value in (key, "${var.key}")
+    )
+    ids, text = judged(
+        entry("helm_release.agent", "update", before, after, marks),
+        resource={"helm_release": {"agent": written}},
+    )
+    assert [id.split("/")[0] for id in ids if not id.endswith("/warning")] == errors
+    assert SECRET not in text
+
+
 def test_a_lost_instance_has_the_id_that_diff_gives_it():
     ids, text = judged(
         entry('aws_db_instance.main["a"]', "no-op", DATABASE, DATABASE),

@@ -40,6 +40,23 @@ def test_a_buckets_move_is_one_error_with_each_id(format, capsys):
     assert all(f"moved-state/{name}" in text for name in "abc")
 
 
+@pytest.mark.parametrize("format", ["text", "markdown"])
+def test_the_option_leads_and_the_wait_is_said_once(format, capsys):
+    old, new = (
+        aws(kubernetes_version=version, node_groups={"big": {"max_capacity": most}})
+        for version, most in (("1.33", 20), ("1.34", 30))
+    )
+    text = printed(old, new, capsys, format)
+    assert [line for line in text.splitlines() if line.startswith(("~", "Stack"))][:3] == [
+        '~ kubernetes_version: "1.33" -> "1.34"',
+        "~ node_groups.big.max_capacity: 20 -> 30",
+        "Stack prod",
+    ]
+    assert text.count("Apply while no deployment runs") == 2
+    assert text.count("`kubesynth apply` waits") == 1
+    assert "waits" not in printed(aws(), aws(max_capacity=40), capsys, format)
+
+
 def test_what_is_not_judged_is_one_short_warning_and_never_no_risks():
     new = overridden(aws(), "aws_vpc.vpc", enable_dns_support=False, a=1, b=2, c=3, tags={"a": "b"})
     findings = Findings.of(Previous(aws(), []), new, {})

@@ -25,7 +25,10 @@ _STANDING_ALONE: Final = re.compile(
     r"aws_(iam_(role|policy|user|group)|security_group|s3_bucket|sns_topic|sqs_queue|kms_(key|alias)"
     r"|cloudwatch_(\w+_alarm|dashboard|log_group|log_metric_filter)|flow_log|ssm_parameter"
     r"|dynamodb_table|ecr_repository|secretsmanager_secret\w*|db_instance|rds_cluster"
-    r"|\w+_subnet_group|route_table|lb_target_group|backup_(plan|selection|vault)|budgets_\w+)"
+    r"|\w+_subnet_group|route_table|lb_target_group|backup_(plan|selection|vault)|budgets_\w+"
+    r"|acm_certificate|cloudwatch_event_(bus|rule)|ebs_volume|ecs_cluster|efs_file_system|key_pair"
+    r"|elasticache_(cluster|replication_group)|kinesis_stream|\w+_parameter_group|route53_zone|vpc)"
+    r"|google_(compute_address|service_account|storage_bucket)"
     r"|helm_release|terraform_data|(kubernetes(?!\w+_data$)|local|null|random|time|tls)_\w+"
 )
 

@@ -4,23 +4,22 @@ import re
 from typing import Any
 
 from kubesynth.addons.spec import HARMLESS, Danger
-from kubesynth.aws.nodes.options import GROUP_LABEL
 from kubesynth.changes.harmless import (
     always,
     becomes,
     by_rule,
-    calls_aws,
     compatible_version,
     gains,
-    is_new,
+    matches,
+    our_commands,
     rises,
     same_items,
     within,
 )
 from kubesynth.changes.policies import same_rights
-from kubesynth.changes.record import HOLDS_NONE, Argument, Record, computed
+from kubesynth.changes.record import COPY_FIRST, HOLDS_NONE, NAMES, Argument, Record, computed
+from kubesynth.changes.records.kubernetes import describes
 from kubesynth.changes.trees import at, listed
-from kubesynth.core.trees import dig
 
 _ACCESS = Danger(
     "Its principal loses that access to the cluster. If that is who runs Terraform, the apply "
@@ -30,20 +29,22 @@ _ACCESS = Danger(
 _PERMISSIONS = Danger("Its role loses those permissions", "Check that nothing still needs them.")
 
 
-def _keeps_audit_logs(old: Any, new: Any) -> bool:
-    return bool(new) and gains([kind for kind in listed(old) if str(kind).startswith("au")], new)
-
-
-def _are_encrypted(old: Any, new: Any) -> bool:
-    return bool(new) and all(at(disk, "ebs.encrypted") in (True, "true") for disk in listed(new))
-
-
 def _follows_eks(old: Any, new: Any) -> bool:
     """A first pin may be far behind EKS's default, which the output doesn't hold."""
     cluster = re.search(r'kube-proxy.*kubernetes_version": "([\d.]+)"', str(old))
     is_default = str(new).startswith("${data.aws_eks_addon_version")
     return is_default or compatible_version(f"{cluster[1]}.0" if cluster else old, new)
 
+
+def _are_encrypted(old: Any, new: Any) -> bool:
+    return bool(new) and all(at(disk, "ebs.encrypted") in (True, "true") for disk in listed(new))
+
+
+# What is harmless in a launch template, if a group rolls for it and so has its warning.
+ROLLED_OUT = {
+    "image_id key_name user_data vpc_security_group_ids monitoring tag_specifications": always,
+    "block_device_mappings": _are_encrypted,
+}
 
 RESOURCES = {
     "aws_eks_cluster": Record(
@@ -59,7 +60,7 @@ RESOURCES = {
         ],
         Danger(
             "That loses everything in the cluster",
-            "Undo the change. To move, add a second stack beside this one and copy the data.",
+            COPY_FIRST,
             error=True,
         ),
         reset=[
@@ -67,12 +68,14 @@ RESOURCES = {
             "zonal_shift_config remote_network_config"
         ],
         quiet={
-            "version deletion_protection vpc_config.*public_access*": by_rule,
-            "vpc_config.subnet_ids vpc_config.security_group_ids upgrade_policy": always,
+            "version": matches(r"1\.\d+"),
+            "deletion_protection vpc_config.*public_access*": by_rule,
+            "vpc_config.subnet_ids vpc_config.security_group_ids": always,
+            # With STANDARD, EKS upgrades the cluster by itself once that support ends.
+            "upgrade_policy.support_type": becomes("EXTENDED", None),
             "vpc_config.endpoint_private_access zonal_shift_config.enabled": becomes(True),
-            "lifecycle.prevent_destroy": always,  # The stack's guard has a rule.
-            "provisioner": calls_aws,
-            "enabled_cluster_log_types": _keeps_audit_logs,
+            "provisioner": our_commands,
+            "enabled_cluster_log_types": gains,
         },
     ),
     "aws_eks_node_group": Record(
@@ -90,17 +93,19 @@ RESOURCES = {
         ),
         reset=["labels taint remote_access node_repair_config"],
         quiet={
-            "version scaling_config.min_size scaling_config.max_size": by_rule,
+            "version taint scaling_config.min_size scaling_config.max_size": by_rule,
             "scaling_config.desired_size": rises,
             "instance_types": same_items,
-            "labels": lambda old, new: dig(old, GROUP_LABEL) in (None, dig(new, GROUP_LABEL)),
-            "taint release_version launch_template.version": always,
-            "force_update_version update_config.max_unavailable node_repair_config": always,
+            "labels": lambda old, new: gains(old, new) and describes(old, new),
+            "lifecycle.create_before_destroy": becomes(True),
+            "release_version launch_template.version": always,
+            "force_update_version node_repair_config": always,
+            "update_config.max_unavailable": within(1, 10),
             "update_config.max_unavailable_percentage": within(1, 50),
         },
     ),
     "aws_launch_template": Record(
-        computed("name", "name_prefix"),
+        NAMES,
         Danger(
             "A node group that still uses it can start no more nodes",
             "Check that nothing else uses it.",
@@ -117,12 +122,7 @@ RESOURCES = {
             "capacity_reservation_specification"
         ],
         harmless="update_default_version",
-        # Each reaches only new nodes, and a group that rolls for it has its warning.
-        quiet={
-            "description image_id key_name user_data vpc_security_group_ids monitoring": always,
-            "tag_specifications": always,
-            "block_device_mappings": _are_encrypted,
-        },
+        quiet={"description": always},
     ),
     "aws_autoscaling_group_tag": Record(
         ["autoscaling_group_name", "tag.key"], HARMLESS, quiet={"tag": always}
@@ -135,7 +135,11 @@ RESOURCES = {
         ),
         reset=["configuration_values service_account_role_arn pod_identity_association"],
         harmless="preserve resolve_conflicts_on_create resolve_conflicts_on_update",
-        quiet={"addon_version": _follows_eks, "pod_identity_association": is_new},
+        quiet={
+            "addon_version": _follows_eks,
+            "preserve": becomes(True),
+            "resolve_conflicts_on_update": becomes("OVERWRITE", "PRESERVE"),
+        },
     ),
     "aws_eks_pod_identity_association": Record(
         ["cluster_name", "namespace", "service_account"],
@@ -158,7 +162,7 @@ RESOURCES = {
     ),
     "aws_cloudwatch_log_group": Record(
         [
-            *computed("name", "name_prefix"),
+            *NAMES,
             Argument("log_group_class", "STANDARD", kept_when_unset=True),
         ],
         Danger("That loses the logs in it", "Export those that you must keep."),
@@ -166,7 +170,7 @@ RESOURCES = {
         quiet={"kms_key_id retention_in_days": always, "skip_destroy": becomes(True)},
     ),
     "aws_iam_role": Record(
-        [*computed("name", "name_prefix"), Argument("path", "/")],
+        [*NAMES, Argument("path", "/")],
         Danger(
             "Whatever assumes it loses access, and a policy that names it doesn't accept a new "
             "role of the same name",
@@ -182,12 +186,10 @@ RESOURCES = {
         defining="name description assume_role_policy",
     ),
     "aws_iam_instance_profile": Record(
-        [*computed("name", "name_prefix"), Argument("path", "/")],
+        [*NAMES, Argument("path", "/")],
         Danger("Instances that have it lose their role", "Check that none still runs."),
     ),
-    "aws_iam_role_policy": Record(
-        ["role", *computed("name", "name_prefix")], _PERMISSIONS, quiet={"policy": same_rights}
-    ),
+    "aws_iam_role_policy": Record(["role", *NAMES], _PERMISSIONS, quiet={"policy": same_rights}),
     "aws_iam_role_policy_attachment": Record(
         ["role", "policy_arn"], _PERMISSIONS, defining="role policy_arn"
     ),

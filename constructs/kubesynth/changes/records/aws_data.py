@@ -4,14 +4,13 @@ from kubesynth.addons.spec import HARMLESS, Danger
 from kubesynth.changes.harmless import (
     always,
     becomes,
+    never,
     rises,
     same_items,
 )
 from kubesynth.changes.policies import same_rights
-from kubesynth.changes.record import Argument, Record, computed
+from kubesynth.changes.record import COPY_FIRST, NAMES, Argument, Record, computed
 
-_COPY_FIRST = "Undo the change. To move, add a second stack beside this one and copy the data."
-_NAMES = computed("name", "name_prefix")
 _BUS = Argument("event_bus_name", "default")
 _EVENTS = Danger("Its events are no longer delivered", "Check that nothing still waits for them.")
 
@@ -22,11 +21,11 @@ RESOURCES = {
             Argument("performance_mode", "generalPurpose", kept_when_unset=True),
         ],
         Danger(
-            "That loses every file on it, such as the environments' state", _COPY_FIRST, error=True
+            "That loses every file on it, such as the environments' state", COPY_FIRST, error=True
         ),
         reset=[Argument("throughput_mode", "bursting"), "provisioned_throughput_in_mibps"],
         quiet={
-            "lifecycle_policy lifecycle.prevent_destroy": always,
+            "lifecycle_policy.transition_to_ia lifecycle_policy.transition_to_primary*": always,
             "throughput_mode": becomes("elastic"),
             "provisioned_throughput_in_mibps": rises,
         },
@@ -62,7 +61,7 @@ RESOURCES = {
             "restore_source_table_arn",
             "restore_to_latest_time",
         ],
-        Danger("That loses every item in the table", _COPY_FIRST, error=True),
+        Danger("That loses every item in the table", COPY_FIRST, error=True),
         reset=[
             "stream_enabled global_secondary_index local_secondary_index",
             Argument("table_class", "STANDARD"),
@@ -101,9 +100,10 @@ RESOURCES = {
             "Check that nothing still asks for the key.",
         ),
         replacement=HARMLESS,
+        quiet={"constraints grantee_principal operations retiring_principal": never},
     ),
     "aws_sqs_queue": Record(
-        [*_NAMES, Argument("fifo_queue", False)],
+        [*NAMES, Argument("fifo_queue", False)],
         Danger("The messages in it are lost", "Check that nothing still reads it."),
         quiet={"message_retention_seconds": rises, "visibility_timeout_seconds": rises},
     ),
@@ -112,6 +112,6 @@ RESOURCES = {
         Danger("Other services can no longer send to the queue", "Check that none needs to."),
         quiet={"policy": same_rights},
     ),
-    "aws_cloudwatch_event_rule": Record([*_NAMES, _BUS], _EVENTS),
+    "aws_cloudwatch_event_rule": Record([*NAMES, _BUS], _EVENTS),
     "aws_cloudwatch_event_target": Record(["rule", _BUS, *computed("target_id")], _EVENTS),
 }

@@ -9,8 +9,9 @@ from kubesynth.changes.harmless import (
 )
 from kubesynth.changes.record import HOLDS_NONE, Argument, Record, computed
 
-_CHECK_TRAFFIC = "Check that no node or load balancer depends on it."
-_ROUTING = Danger("Traffic that takes this way is cut off", _CHECK_TRAFFIC)
+_ROUTING = Danger(
+    "Traffic that takes this way is cut off", "Check that no node or load balancer depends on it."
+)
 
 RESOURCES = {
     "aws_vpc": Record(

@@ -7,13 +7,19 @@ from kubesynth.changes.harmless import (
     always,
     becomes,
     by_rule,
-    calls_aws,
     is_new,
+    more_exceptions,
+    our_commands,
     rises,
     within,
 )
 from kubesynth.changes.record import Argument, Record, computed
-from kubesynth.changes.records.kubernetes import HOLDS_DATA, describes, plain_mount_options
+from kubesynth.changes.records.kubernetes import (
+    HOLDS_DATA,
+    describes,
+    on_any_cloud_server,
+    plain_mount_options,
+)
 from kubesynth.changes.trees import at
 
 _METADATA = {"metadata.labels metadata.annotations": describes}
@@ -87,6 +93,7 @@ RESOURCES = {
         quiet={
             **_METADATA,
             "reclaim_policy": by_rule,
+            "allowed_topologies": on_any_cloud_server,
             "mount_options": plain_mount_options,
             "allow_volume_expansion": becomes(True),
         },
@@ -102,7 +109,7 @@ RESOURCES = {
             "to EC2, or new pods get no address",
             "Check that the subnets have one.",
         ),
-        quiet={"env.NO_PROXY": always},
+        quiet={"env.NO_PROXY": more_exceptions},
     ),
     # Moving to an existing token looks harmless, but that token may belong to this very pool.
     "env0_agent_pool": Record(
@@ -135,7 +142,7 @@ RESOURCES = {
     # What follows from a new value of these has its own risk.
     "terraform_data": Record(["triggers_replace"], HARMLESS, quiet={"input": always}),
     "random_id": Record(
-        ["byte_length", "keepers", "prefix"], HARMLESS, quiet={"provisioner": calls_aws}
+        ["byte_length", "keepers", "prefix"], HARMLESS, quiet={"provisioner": our_commands}
     ),
     "random_password": Record(
         [
@@ -158,10 +165,7 @@ CHARTS_WITHOUT_DATA = (
 )
 # Well-known charts that carry, admit or evict the pods of others.
 CHARTS_FOR_EVERY_POD = (
-    "cilium",
-    "descheduler",
-    "flannel",
-    "gatekeeper",
-    "istio-cni",
-    "linkerd2-cni",
+    *("aws-vpc-cni", "chaos-mesh", "cilium", "coredns", "descheduler", "flannel", "gatekeeper"),
+    *("istio-cni", "istiod", "kube-downscaler", "kube-janitor", "kured", "kyverno-policies"),
+    *("linkerd-control-plane", "linkerd2-cni", "node-local-dns", "vertical-pod-autoscaler", "vpa"),
 )

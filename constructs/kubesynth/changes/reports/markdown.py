@@ -60,6 +60,8 @@ def markdown_report(findings: Findings) -> str:
         page.add(_code_block(lines, "diff"))
     page.add_section("Errors", list(map(_risks, folded(findings.errors))))
     page.add_section("Warnings", list(map(_risks, folded(findings.warnings))))
+    if findings.waiting:
+        page.add(findings.waiting)
     of_config = [f"- Warning: {_prose(text)}" for text in findings.config_warnings]
     page.add_section("Warnings about the config", of_config)
     page.add_section("Waived", [_waived(risk, reason) for risk, reason in findings.waived])

@@ -87,6 +87,7 @@ RULES: Final[dict[str, Rule]] = {
     "immutable-field": kubernetes_objects.immutable_field,
     "renamed-class": kubernetes_objects.renamed_class,
     "no-default-class": kubernetes_objects.no_default_class,
+    "new-default-class": kubernetes_objects.new_default_class,
     "new-image": _each_stack(node_groups.new_image),
     "stale-image-pin": _each_stack(node_groups.stale_image_pin),
     "stale-own-image": _each_stack(node_groups.stale_own_image),

@@ -7,7 +7,7 @@ from kubesynth.aws.option_types import account_in, without_path
 from kubesynth.catalog.eks import ADMIN_POLICY
 from kubesynth.changes.documents import Stack
 from kubesynth.changes.forecast import Forecast
-from kubesynth.changes.harmless import admits, admits_all_of
+from kubesynth.changes.harmless import admits, admits_all_of, gains
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.trees import at, listed
 from kubesynth.terraform.references import references
@@ -62,9 +62,8 @@ def endpoint_access(forecast: Forecast) -> Iterator[Risk]:
 
 
 def fewer_groups(forecast: Forecast) -> Iterator[Risk]:
-    for entry in forecast.updated("aws_eks_access_entry"):
-        old, new = map(listed, forecast.values(entry, "kubernetes_groups"))
-        if any(group not in new for group in old):
+    for entry, old, new in forecast.changes("aws_eks_access_entry", "kubernetes_groups"):
+        if not gains(old, new):
             yield Risk(
                 f"{entry.address} leaves a Kubernetes group, and loses what is bound to it",
                 "Check that its principal no longer needs that access.",
@@ -140,7 +139,8 @@ def new_caller(forecast: Forecast) -> Iterator[Risk]:
     profile_decides = not role and at(old, "profile") != at(new, "profile")
     if not forecast.updated("aws_eks_cluster") or (was == role and not profile_decides):
         return
-    admins = _admins(forecast.old)
+    grants = (forecast.old.resources[address] for address in _admin_grants(forecast.old))
+    admins = [str(at(grant, "principal_arn")) for grant in grants]
     if role and without_path(str(role)) in map(without_path, admins):
         return
     # The output doesn't tell who created the cluster, unless a role was set.
@@ -157,7 +157,3 @@ def new_caller(forecast: Forecast) -> Iterator[Risk]:
 
 def _providers(forecast: Forecast) -> tuple[Any, Any]:
     return forecast.old.blocks.get("provider.aws"), forecast.new.blocks.get("provider.aws")
-
-
-def _admins(stack: Stack) -> list[str]:
-    return [str(at(stack.resources[address], "principal_arn")) for address in _admin_grants(stack)]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubesynth.changes.documents import type_of
-from kubesynth.changes.forecast import Forecast, Kept
-from kubesynth.changes.harmless import Check, rises
+from kubesynth.changes.forecast import Forecast
+from kubesynth.changes.harmless import Check
 from kubesynth.changes.losses import lifted
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.trees import at, listed
@@ -26,7 +26,7 @@ def _stops(*on: object) -> Check:
 
 
 def _falls(old: Any, new: Any) -> bool:
-    return isinstance(old, int) and isinstance(new, int) and not rises(old, new)
+    return isinstance(old, int) and isinstance(new, int) and new < old
 
 
 def _expires(old: Any, new: Any) -> bool:
@@ -63,12 +63,14 @@ def lost_data(forecast: Forecast) -> Iterator[Risk]:
     advice = "Undo the change, or first copy what you must keep."
     # A bucket's rules are a resource of their own.
     rules = [
-        Kept(address, {}, forecast.new.resources[address])
-        for address in forecast.created
-        if type_of(address) == "aws_s3_bucket_lifecycle_configuration"
-        and not set(references(forecast.new.resources[address])).intersection(forecast.created)
+        found
+        for found in forecast.added()
+        if type_of(found.address) == "aws_s3_bucket_lifecycle_configuration"
+        and not set(references(found.new)).intersection(forecast.created)
     ]
     for resource in (*forecast.kept(), *rules):
+        if resource.address not in forecast.affected:
+            continue
         address, (old, new) = resource.address, forecast.settled(resource)
         for path, (loses, event) in _LOSING.items() if old != new else ():
             if loses(at(old, path), at(new, path)):
@@ -133,7 +135,8 @@ def shorter_retention(forecast: Forecast) -> Iterator[Risk]:
             yield Risk(
                 f"{addon.address} may have made its new log groups already, which fails the apply. "
                 "Once they are imported, CloudWatch deletes the logs that are past their retention",
-                "Export the logs that you must keep, and import each group that exists:",
+                "Export the logs that you must keep. After you synthesize, import each group that "
+                "exists, in the stack's folder:",
                 [
                     f"terraform import {a} {forecast.new.resources[a].get('name')}"
                     for a in new_groups

@@ -1,6 +1,7 @@
 """What EKS refuses of a cluster's version and subnets, and changes to its addons."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from kubesynth.addons.spec import chart_records
@@ -9,7 +10,7 @@ from kubesynth.aws.nodes.options import EKS_GROUP_LABEL, GROUP_LABEL
 from kubesynth.aws.pod_role import IDENTITY_AGENT, POD_MARK, ROLE_ANNOTATION
 from kubesynth.catalog.charts import AGENT
 from kubesynth.catalog.eks_addons import known_addon
-from kubesynth.changes.charts import chart_name
+from kubesynth.changes.charts import chart_name, group_name
 from kubesynth.changes.documents import type_of
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.risk import Risk
@@ -29,9 +30,8 @@ _KEEP_THEM = (
 
 def version_step(forecast: Forecast) -> Iterator[Risk]:
     """EKS moves a control plane up, by one minor version at a time."""
-    for cluster in forecast.updated("aws_eks_cluster"):
-        old, new = map(_version, forecast.values(cluster, "version"))
-        if old and new and new < old:
+    for cluster, old, new in _version_changes(forecast):
+        if new < old:
             yield Risk(
                 f"{cluster.address} goes from Kubernetes {old} down to {new}, "
                 "which an apply can't do",
@@ -39,7 +39,7 @@ def version_step(forecast: Forecast) -> Iterator[Risk]:
                 "days of an upgrade, you can undo it outside Terraform with EKS's own rollback.",
                 subject=f"{cluster.address}/{old}-{new}",
             )
-        elif old and new and new.minor > old.minor + 1:
+        elif new.minor > old.minor + 1:
             yield Risk(
                 f"{cluster.address} goes from Kubernetes {old} to {new}, "
                 "and EKS upgrades one minor version at a time",
@@ -51,11 +51,8 @@ def version_step(forecast: Forecast) -> Iterator[Risk]:
 
 def stale_addon_pin(forecast: Forecast) -> Iterator[Risk]:
     """A pinned addon stays behind in an upgrade, and the plan says nothing of it."""
-    for cluster in forecast.updated("aws_eks_cluster"):
-        old, new = map(_version, forecast.values(cluster, "version"))
-        if not (old and new and new > old):
-            continue
-        for addon in forecast.kept("aws_eks_addon"):
+    for cluster, old, new in _version_changes(forecast):
+        for addon in forecast.kept(_ADDON) if new > old else ():
             before, pin = forecast.values(addon, "addon_version")
             is_ours = forecast.values(addon, "cluster_name") == forecast.values(cluster, "name")
             if is_ours and pin == before and is_fixed(pin):
@@ -73,11 +70,12 @@ def stale_addon_pin(forecast: Forecast) -> Iterator[Risk]:
                 )
 
 
-def _version(value: Any) -> KubernetesVersion | None:
-    try:
-        return KubernetesVersion.parse(value)
-    except ValueError:  # An expression, or unset.
-        return None
+def _version_changes(
+    forecast: Forecast,
+) -> Iterator[tuple[Kept, KubernetesVersion, KubernetesVersion]]:
+    for cluster, old, new in forecast.changes("aws_eks_cluster", "version"):
+        with suppress(ValueError):  # An expression, or unset.
+            yield cluster, KubernetesVersion.parse(old), KubernetesVersion.parse(new)
 
 
 def volume_driver_removed(forecast: Forecast) -> Iterator[Risk]:
@@ -95,10 +93,7 @@ def volume_driver_removed(forecast: Forecast) -> Iterator[Risk]:
 
 def addon_settings_stay(forecast: Forecast) -> Iterator[Risk]:
     """The provider keeps an addon's configuration when the argument goes away."""
-    groups = [
-        dig_mapping(group, "labels").get(GROUP_LABEL, at(group, "node_group_name"))
-        for group in forecast.new.of_type("aws_eks_node_group").values()
-    ]
+    groups = list(map(group_name, forecast.new.of_type("aws_eks_node_group").values()))
     for address, old, new in forecast.updated(_ADDON):
         settings = at(old, "configuration_values")
         if settings not in (None, "{}", {}) and at(new, "configuration_values") is None:

@@ -13,10 +13,10 @@ from kubesynth.changes.comparison import Comparison
 from kubesynth.changes.documents import type_of
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.harmless import address_blocks, admits, admits_all_of, gains
-from kubesynth.changes.policies import gained, rights, switches_pod_roles
+from kubesynth.changes.policies import Right, gained, rights, switches_pod_roles
 from kubesynth.changes.risk import Risk, some_of
-from kubesynth.changes.trees import at, entries, listed
-from kubesynth.terraform.references import references
+from kubesynth.changes.trees import at, canonical, entries, listed
+from kubesynth.terraform.references import is_fixed, references
 
 _POLICIES = ("assume_role_policy", "policy", "access_policies", "inline_policy.policy")
 _ROLE_GRANTS = re.compile(r"aws_iam_(\w+_)?policy_attachments?(_exclusive)?|aws_iam_\w+_policy")
@@ -40,20 +40,16 @@ def wider_access(comparison: Comparison) -> Iterator[Risk]:
     for name, forecast in comparison.with_added_stacks().items():
         if forecast.is_unchanged:
             continue
-        created = [
-            Kept(address, {}, forecast.new.resources[address]) for address in forecast.created
-        ]
         risks = [*_boundaries(forecast), *_deployments(forecast)]
-        for resource in (*forecast.kept(), *created):
+        for resource in (*forecast.kept(), *forecast.added()):
+            if resource.address not in forecast.affected:
+                continue
             old, new = forecast.settled(resource)
-            if old != new and resource.address not in forecast.new.imported():
-                found = list(_of_a_resource(forecast, Kept(resource.address, old, new)))
+            if old == new or resource.address in forecast.new.imported():
+                continue
+            if found := list(_of_a_resource(forecast, Kept(resource.address, old, new))):
                 explains = [path for risk in found for path in risk.explains]
-                risks += (
-                    [replace(min(found, key=lambda r: r.warning), explains=explains)]
-                    if found
-                    else []
-                )
+                risks.append(replace(min(found, key=lambda r: r.warning), explains=explains))
         yield from (replace(risk, place=name) for risk in risks)
     yield from _bindings(comparison)
 
@@ -102,6 +98,12 @@ def _of_a_resource(forecast: Forecast, resource: Kept) -> Iterator[Risk]:
                 "joins a Kubernetes group, and gets what is bound to it",
                 "kubernetes_groups",
             )
+        if (
+            not old
+            and at(new, "type") not in (None, "STANDARD")
+            and is_fixed(at(new, "principal_arn"))
+        ):
+            yield _risk(address, "lets its principal act as a node")
     elif kind == "aws_eks_access_policy_association" and not old:
         who, policy = (str(at(new, key)) for key in ("principal_arn", "policy_arn"))
         who = "a new principal" if "${" in who else who
@@ -127,6 +129,14 @@ def _policies(forecast: Forecast, resource: Kept) -> Iterator[Risk]:
             event = "trusts callers" if argument == "assume_role_policy" else "allows actions"
             less = ", and no longer all that it did" if gained(new, old) else ""
             yield _risk(address, f"{event} that it didn't before{less}", argument)
+        elif not resource.old and _names_a_new_account(forecast, more):
+            yield _risk(address, "admits an account that the stack didn't name before", argument)
+
+
+def _names_a_new_account(forecast: Forecast, granted: list[Right]) -> bool:
+    accounts = {found for right in granted for found in re.findall(r"\b\d{12}\b", right.principal)}
+    known = canonical(forecast.old.blocks) if accounts else ""
+    return bool(forecast.old.resources) and any(account not in known for account in accounts)
 
 
 def _new_rights(forecast: Forecast, grant: Kept) -> Iterator[Risk]:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from kubesynth.changes.comparison import Comparison
 from kubesynth.changes.documents import Identity
-from kubesynth.changes.harmless import compatible_version
+from kubesynth.changes.harmless import compatible_version, gains
 from kubesynth.changes.risk import Risk
-from kubesynth.changes.trees import at, entries, listed
+from kubesynth.changes.trees import at, canonical, entries, listed
 
 _IMAGE = re.compile(r"(?:^|/)hcloud-csi-driver:v?(\d+)\.")
 _POD = "spec.template.spec"
@@ -88,13 +88,15 @@ def token(comparison: Comparison) -> Iterator[Risk]:
             (Identity.of(side).namespace, at(_variable(side, "HCLOUD_TOKEN"), "valueFrom"))
             for side in (old, new)
         ]
-        written = {found.identity for found in comparison.objects_in(place) if found.new}
+        objects = comparison.objects_in(place)
+        written = {o.identity: canonical(comparison.written(o)) for o in objects if o.new}
         namespace, source = sources[1]
         secret = Identity("Secret", namespace, str(at(source, "secretKeyRef.name")))
-        if sources[0] != sources[1] and secret not in written and _major(old) == _major(new):
+        is_there = f"{canonical(at(source, 'secretKeyRef.key'))}: " in written.get(secret, "")
+        if sources[0] != sources[1] and not is_there and _major(old) == _major(new):
             yield Risk(
                 f"the Hetzner CSI controller reads its token from another place, in {secret}, "
-                "which the output doesn't create",
+                "where the output doesn't put it",
                 "Put the token there before you apply.",
                 place=place,
                 warning=True,
@@ -148,6 +150,12 @@ def _has_robot_topology(manifest: Any) -> bool:
     return str(value).lower() in ("1", "t", "true")
 
 
+def _keeps_off_dedicated_servers(requirement: Any) -> bool:
+    is_own = str(at(requirement, "key")).startswith(_OWN_LABELS)
+    values = [str(value).lower() for value in listed(at(requirement, "values"))]
+    return is_own and at(requirement, "operator") == "NotIn" and gains(values, ["robot", "true"])
+
+
 def _required_terms(manifest: Any) -> list[list[Any]]:
     """A node must meet all of any one term. An empty one admits every node."""
     return [
@@ -155,7 +163,7 @@ def _required_terms(manifest: Any) -> list[list[Any]]:
             requirement
             for _, requirements in entries(term)
             for requirement in listed(requirements)
-            if not str(at(requirement, "key")).startswith(_OWN_LABELS)
+            if not _keeps_off_dedicated_servers(requirement)
         ]
         for term in listed(at(manifest, f"{_REQUIRED}.nodeSelectorTerms")) or [{}]
     ]

@@ -1,5 +1,6 @@
 """Changes to Kubernetes objects, whether kubectl or Terraform delivers them."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -42,6 +43,7 @@ IMMUTABLE: dict[str, dict[str, Any]] = {
         "volumeBindingMode": "Immediate",
     },
 }
+_DEFAULT = re.compile(r"storageclass\.(beta\.)?kubernetes\.io/is-default-class")
 _CONSEQUENCES = {
     "StorageClass": "Existing volumes keep their data and their old settings.",
     "PersistentVolumeClaim": "That loses the volume's data, so copy it first.",
@@ -120,9 +122,26 @@ def no_default_class(comparison: Comparison) -> Iterator[Risk]:
             )
 
 
+def new_default_class(comparison: Comparison) -> Iterator[Risk]:
+    for found in comparison.objects:
+        if (
+            _is_default(found.new)
+            and not _is_default(found.old)
+            and comparison.existed(found.place)
+        ):
+            yield Risk(
+                f"{found.identity} becomes the default, so any workload's new claim that names no "
+                "class gets its volume there. Existing volumes stay where they are",
+                "Check with `kubectl get storageclass` that no other class stays the default.",
+                place=found.place,
+                warning=True,
+                subject=found.subject,
+            )
+
+
 def _is_default(storage_class: Any) -> bool:
-    annotations = dict(entries(at(storage_class, "metadata.annotations")))
-    return annotations.get("storageclass.kubernetes.io/is-default-class") == "true"
+    annotations = entries(at(storage_class, "metadata.annotations"))
+    return any(_DEFAULT.fullmatch(key) and value == "true" for key, value in annotations)
 
 
 def _given(value: Any, default: Any) -> Any:

@@ -8,12 +8,12 @@ from typing import Any
 
 from kubesynth.aws.nodes.options import GROUP_LABEL
 from kubesynth.catalog.charts import AUTOSCALER
+from kubesynth.changes.charts import group_name
 from kubesynth.changes.comparison import Comparison
 from kubesynth.changes.documents import type_of
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.risk import Risk
 from kubesynth.changes.trees import at, canonical, listed
-from kubesynth.core.trees import dig
 from kubesynth.core.versions import version_numbers
 from kubesynth.terraform.references import as_written, is_fixed, references
 
@@ -21,6 +21,7 @@ _RELEASE = re.compile(r"\d+\.\d+\.\d+-(\w{8})")
 # EKS gives the cluster's own to a template that names none.
 _OWN = "cluster_security_group_id"
 _SECURITY_GROUP = re.compile(rf"{_OWN}|sg-[0-9a-f]+|aws_security_group\.[\w-]+")
+_BARRING = ("NO_EXECUTE", "NO_SCHEDULE")
 # A change to any other argument gives a launch template a new version.
 _UNVERSIONED = {"tags", "tags_all", "default_version", "depends_on", "lifecycle", "provider"}
 
@@ -89,7 +90,7 @@ def lost_home(comparison: Comparison) -> Iterator[Risk]:
                 subject=gone[0],
             )
         for address, (other, theirs) in product(gone, comparison.forecasts.items()):
-            selector = canonical({GROUP_LABEL: _name(groups[address])})[1:-1]
+            selector = canonical({GROUP_LABEL: group_name(groups[address])})[1:-1]
             releases = canonical(theirs.old.of_type("helm_release"))
             reads_it = any(block.endswith(f"-input-{name}") for block in theirs.old.blocks)
             if reads_it and selector in releases:
@@ -104,28 +105,30 @@ def lost_home(comparison: Comparison) -> Iterator[Risk]:
                 )
 
 
-def _name(group: Any) -> Any:
-    """The name in the options, which a replacement keeps in its label."""
-    return dig(group, "labels", GROUP_LABEL) or at(group, "node_group_name")
+def _limit_changes(forecast: Forecast, limit: str) -> Iterator[tuple[Kept, int, int]]:
+    for group, old, new in forecast.changes("aws_eks_node_group", f"scaling_config.{limit}_size"):
+        if isinstance(old, int) and isinstance(new, int):
+            yield group, old, new
+
+
+def _keeps_its_size(forecast: Forecast, group: Kept) -> bool:
+    old, new = forecast.values(group, "scaling_config.desired_size")
+    return bool(old == new)
 
 
 def raised_minimum(forecast: Forecast) -> Iterator[Risk]:
     """Terraform leaves the desired size alone, and EKS refuses a minimum above it."""
-    for group, old, new in forecast.changes("aws_eks_node_group", "scaling_config.min_size"):
-        desired = forecast.values(group, "scaling_config.desired_size")
-        if not (isinstance(old, int) and isinstance(new, int) and new > old):
-            continue
-        if desired[0] != desired[1]:  # Terraform sets the size itself.
-            continue
-        old_most = forecast.values(group, "scaling_config.max_size")[0]
-        yield Risk(
-            f"the minimum of {group.address} rises from {old} to {new}, which EKS refuses while "
-            f"the group's desired size is below {new}",
-            f"If it has fewer than {new} nodes, resize it before you apply:",
-            _resize_command(forecast, group, new),
-            warning=not (isinstance(old_most, int) and old_most < new),
-            subject=group.address,
-        )
+    for group, old, new in _limit_changes(forecast, "min"):
+        if new > old and _keeps_its_size(forecast, group):
+            old_most = forecast.values(group, "scaling_config.max_size")[0]
+            yield Risk(
+                f"the minimum of {group.address} rises from {old} to {new}, which EKS refuses "
+                f"while the group's desired size is below {new}",
+                f"If it has fewer than {new} nodes, resize it before you apply:",
+                _resize_command(forecast, group, new),
+                warning=not (isinstance(old_most, int) and old_most < new),
+                subject=group.address,
+            )
 
 
 def lowered_minimum(forecast: Forecast) -> Iterator[Risk]:
@@ -133,14 +136,11 @@ def lowered_minimum(forecast: Forecast) -> Iterator[Risk]:
     releases = forecast.new.of_type("helm_release").values()
     if any(at(release, "chart") == AUTOSCALER.name for release in releases):
         return
-    for group, old, new in forecast.changes("aws_eks_node_group", "scaling_config.min_size"):
-        desired = forecast.values(group, "scaling_config.desired_size")
-        if not (isinstance(old, int) and isinstance(new, int)) or desired[0] != desired[1]:
-            continue
+    for group, old, new in _limit_changes(forecast, "min"):
         # The size that a new group would get, which leaves the controllers a node.
         first = at(group.new, "scaling_config.desired_size")
         size = max(new, first) if isinstance(first, int) else new
-        if size < old:
+        if size < old and _keeps_its_size(forecast, group):
             yield Risk(
                 f"the minimum of {group.address} falls from {old} to {new}, but the group keeps "
                 "its nodes, since no cluster autoscaler shrinks it",
@@ -153,8 +153,8 @@ def lowered_minimum(forecast: Forecast) -> Iterator[Risk]:
 
 def lowered_maximum(forecast: Forecast) -> Iterator[Risk]:
     """EKS refuses a maximum below the desired size, too."""
-    for group, old, new in forecast.changes("aws_eks_node_group", "scaling_config.max_size"):
-        if isinstance(old, int) and isinstance(new, int) and new < old:
+    for group, old, new in _limit_changes(forecast, "max"):
+        if new < old:
             old_least = forecast.values(group, "scaling_config.min_size")[0]
             yield Risk(
                 f"the maximum of {group.address} falls from {old} to {new}, and EKS refuses a "
@@ -235,14 +235,7 @@ def stale_own_image(forecast: Forecast) -> Iterator[Risk]:
 
 def evicting_taint(forecast: Forecast) -> Iterator[Risk]:
     for group in forecast.updated("aws_eks_node_group"):
-        old, new = (
-            {
-                str(at(taint, "key"))
-                for taint in listed(taints)
-                if at(taint, "effect") == "NO_EXECUTE"
-            }
-            for taints in forecast.values(group, "taint")
-        )
+        old, new = (_keys(taints, "NO_EXECUTE") for taints in forecast.values(group, "taint"))
         if added := sorted(new - old):
             yield Risk(
                 f"{group.address} gains the NoExecute taint {', '.join(added)}, which at once "
@@ -259,9 +252,9 @@ def untolerated_taint(forecast: Forecast) -> Iterator[Risk]:
     groups = forecast.new.of_type("aws_eks_node_group").values()
     values = canonical([at(r, "values") for r in forecast.new.of_type("helm_release").values()])
     for group in forecast.updated("aws_eks_node_group"):
-        old, new = map(_barring, forecast.values(group, "taint"))
-        is_chosen = canonical(_name(group.new)) in values
-        is_needed = is_chosen or all(_barring(at(other, "taint")) for other in groups)
+        old, new = (_keys(taints, *_BARRING) for taints in forecast.values(group, "taint"))
+        is_chosen = canonical(group_name(group.new)) in values
+        is_needed = is_chosen or all(_keys(at(other, "taint"), *_BARRING) for other in groups)
         if is_needed and any(canonical(key) not in values for key in new - old):
             yield Risk(
                 f"{group.address} gains a taint that no release tolerates, so their new pods, "
@@ -272,8 +265,8 @@ def untolerated_taint(forecast: Forecast) -> Iterator[Risk]:
             )
 
 
-def _barring(taints: Any) -> set[str]:
-    return {str(at(t, "key")) for t in listed(taints) if at(t, "effect") != "PREFER_NO_SCHEDULE"}
+def _keys(taints: Any, *effects: str) -> set[str]:
+    return {str(at(taint, "key")) for taint in listed(taints) if at(taint, "effect") in effects}
 
 
 def _resize_command(forecast: Forecast, group: Kept, size: int) -> list[str]:

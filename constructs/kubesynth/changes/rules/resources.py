@@ -6,7 +6,7 @@ from typing import Any
 
 from kubesynth.addons.spec import HARMLESS
 from kubesynth.changes.comparison import Comparison
-from kubesynth.changes.documents import Identity, Stack, manifest_of, type_of
+from kubesynth.changes.documents import Stack, name_in_cluster, type_of
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.instances import is_forgotten
 from kubesynth.changes.losses import loss_of
@@ -59,7 +59,7 @@ def changed_address(forecast: Forecast) -> Iterator[Risk]:
         harmful = [
             old
             for old in renames
-            if loss_of(forecast, old).error or _name_in_cluster(old, forecast.old.resources[old])
+            if loss_of(forecast, old).error or name_in_cluster(old, forecast.old.resources[old])
         ]
         more = f" and {len(renames) - 1} more" if len(renames) > 1 else ""
         moves = [{"from": old, "to": new} for old, new in renames.items()]
@@ -94,15 +94,8 @@ def _likeness(address: str, body: Any) -> str:
         return REFERENCE.sub("", text) if "${" in text else text
 
     settings = {key: body[key] for key in body.keys() - {"depends_on", "lifecycle", "tags"}}
-    likeness = _name_in_cluster(address, body) or map_strings(settings, without_addresses)
+    likeness = name_in_cluster(address, body) or map_strings(settings, without_addresses)
     return canonical([type_of(address), likeness])
-
-
-def _name_in_cluster(address: str, body: Any) -> list[Any]:
-    if type_of(address) == "helm_release":
-        return [at(body, "namespace"), at(body, "name")]
-    manifest = manifest_of(address, body)
-    return list(Identity.of(manifest)) if manifest else []
 
 
 def destroyed_but_looked_up(forecast: Forecast) -> Iterator[Risk]:

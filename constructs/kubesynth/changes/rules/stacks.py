@@ -23,7 +23,7 @@ _LOCATION = (
 )
 _CLUSTER = ("host", "config_path", "config_paths", "config_context", "config_context_cluster")
 # The settings that say where a provider works, and what it may reach when one changes.
-_TARGETS = {
+TARGETS = {
     "aws": ("account", ("profile", "assume_role.role_arn")),
     "google": ("project, and so another cluster", ("project",)),
     "helm": ("cluster", tuple(f"kubernetes.{key}" for key in _CLUSTER)),
@@ -151,6 +151,7 @@ def moved_state(forecast: Forecast) -> Iterator[Risk]:
             "Run `terraform init` in the stack's folder before you synthesize. Afterwards run this "
             "there, and never -reconfigure:",
             ["terraform init -migrate-state"],
+            explains=[("terraform", "backend cloud")],
         )
 
 
@@ -177,35 +178,29 @@ def other_target(forecast: Forecast) -> Iterator[Risk]:
     for name, old, new in _providers(forecast):
         if name == "aws" and account_of(old) and account_of(new):
             continue
-        target, keys = _TARGETS.get(name, ("", ()))
+        target, keys = TARGETS.get(name, ("", ()))
         causes = [forecast.difference(key, at(old, key), at(new, key)) for key in keys]
         # A host that follows a new cluster is that cluster's error.
         changed = [cause.argument for cause in causes if cause and not cause.follows]
-        if changed and target not in reported:
-            reported.add(target)
-            if len(changed) == 1 and _is_first_context(changed[0], old):
-                yield Risk(
-                    f"the {name} provider now names its context, where it took the current one. "
-                    "If that context is another cluster's, Terraform would create everything "
-                    "there, and if there is none of that name, the plan fails",
-                    "Set kubeconfig_context to the context that you have applied this stack with, "
-                    "unless that is the cluster's name or the only one in a kubeconfig of its own.",
-                    warning=True,
-                    subject=name,
-                )
-                continue
-            yield Risk(
-                f"the {name} provider gets a new {' and '.join(changed)}, so it may now reach "
-                f"another {target}. Terraform would create everything there, and forget what it "
-                "put in the old one, volumes included",
-                "If it is not the same one, add a stack with a name of its own.",
-                warning=True,
-                subject=name,
+        if not changed or target in reported:
+            continue
+        reported.add(target)
+        problem = (
+            f"gets a new {' and '.join(changed)}, so it may now reach another {target}. Terraform "
+            "would create everything there, and forget what it put in the old one, volumes included"
+        )
+        advice = "If it is not the same one, add a stack with a name of its own."
+        if len(changed) == 1 and changed[0].endswith("config_context") and not at(old, changed[0]):
+            problem = (
+                "now names its context, where it took the current one. If that context is another "
+                "cluster's, Terraform would create everything there, and if there is none of that "
+                "name, the plan fails"
             )
-
-
-def _is_first_context(setting: str, old: Any) -> bool:
-    return setting.endswith("config_context") and at(old, setting) is None
+            advice = (
+                "Set kubeconfig_context to the context that you have applied this stack with, "
+                "unless that is the cluster's name or the only one in a kubeconfig of its own."
+            )
+        yield Risk(f"the {name} provider {problem}", advice, warning=True, subject=name)
 
 
 def _providers(forecast: Forecast) -> Iterator[tuple[str, Any, Any]]:

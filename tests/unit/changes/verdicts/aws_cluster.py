@@ -19,7 +19,7 @@ STEPS = [
     AGENT.change("kubernetes_version", "1.34", f"error version-step, {NEW_NODES}", NEW_NODES),
     AGENT.change("tags", {"Team": "a"}, NEW_NODES),
     AGENT.change("permissions_boundary", f"{ACCOUNT}:policy/boundary", QUIET, WIDER),
-    AGENT.change("cluster_log_types", ["audit"], QUIET, NOT_JUDGED),
+    AGENT.change("cluster_log_types", ["audit"], NOT_JUDGED),
     AGENT.change("coredns_version", "v1.13.1-eksbuild.1", NOT_JUDGED, QUIET),
     AGENT.change("kube_proxy_version", "v1.35.0-eksbuild.2", QUIET),
     AGENT.change("vpc_cni_version", "v1.20.0-eksbuild.1", NOT_JUDGED, QUIET),

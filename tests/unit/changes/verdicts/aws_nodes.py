@@ -19,7 +19,7 @@ eks = Walk("Eks", cluster_name="prod", subnet_ids=SUBNETS)
 
 STEPS = [
     AGENT.change("node_groups", {"extra": {}}, QUIET, "warning destroyed"),
-    AGENT.change("node_groups.deployment", {"labels": {"role": "jobs"}}, QUIET),
+    AGENT.change("node_groups.deployment", {"labels": {"role": "jobs"}}, QUIET, NOT_JUDGED),
     extra.change(f"{GROUP}.min_capacity", 5, "warning raised-minimum", QUIET),
     extra.change(f"{GROUP}.max_capacity", 5, "warning lowered-maximum", QUIET),
     extra.change(f"{GROUP}.instance_types", ["m7g.xlarge"], NEW_NODES),
@@ -34,7 +34,7 @@ STEPS = [
     pinned.change(f"{GROUP}.user_data", "#!/bin/sh", f"{NEW_NODES}, warning stale-image-pin"),
     extra.change(f"{GROUP}.ami_id", "ami-0123456789abcdef0", NEW_NODES),
     own_image.change(f"{GROUP}.ami_id", "ami-0123456789abcdef1", NEW_NODES),
-    own_image.change(f"{GROUP}.labels", {"role": "extra"}, NEW_NODES),
+    own_image.change(f"{GROUP}.labels", {"role": "extra"}, NEW_NODES, f"{NEW_NODES}, {NOT_JUDGED}"),
     own_image.change(
         "kubernetes_version",
         "1.36",
@@ -43,7 +43,7 @@ STEPS = [
     ),
     extra.change(f"{GROUP}.ssh_key_name", "ops", NEW_NODES),
     AGENT.change("node_policy_arns", [SSM_POLICY], WIDER, "warning destroyed"),
-    extra.change(f"{GROUP}.labels", {"role": "extra"}, QUIET),
+    extra.change(f"{GROUP}.labels", {"role": "extra"}, QUIET, NOT_JUDGED),
     extra.change(f"{GROUP}.tags", {"Team": "a"}, NEW_NODES),
     extra.change(f"{GROUP}.azs", ["us-east-1a"], NEW_NODES),
     existing.change(f"{GROUP}.subnet_ids", SUBNETS[:1], NEW_NODES),

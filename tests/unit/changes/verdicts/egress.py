@@ -10,7 +10,7 @@ eks = Walk("Eks", cluster_name="prod", subnet_ids=["subnet-0a1b2c3d", "subnet-0a
 
 STEPS = [
     AGENT.change("egress.proxy", PROXY, REROUTES, f"{REROUTES}, {LOSES_A_SECRET}"),
-    proxied.change("egress.no_proxy", [".example.com"], ROLLS),
+    proxied.change("egress.no_proxy", [".example.com"], ROLLS, REROUTES),
     proxied.change(
         "egress.proxy_login_variable", "login", REROUTES, f"{REROUTES}, {LOSES_A_SECRET}"
     ),
@@ -20,7 +20,7 @@ STEPS = [
     AGENT.change("egress.chart_mirror", "oci://mirror.example.com/charts", QUIET),
     AGENT.change("agent_secrets", {"database": {"password": "password"}}, QUIET, LOSES_A_SECRET),
     eks.having(egress={"proxy": PROXY}, vpc_cidrs=["10.0.0.0/16"]).change(
-        "vpc_cidrs", ["10.1.0.0/16"], ROLLS
+        "vpc_cidrs", ["10.1.0.0/16"], REROUTES
     ),
     Walk("GcpNfsStack", cluster_name="gke", cluster_location="europe-west1").change(
         "egress", MIRRORED, QUIET

@@ -36,7 +36,7 @@ STEPS = [
     by_terraform.change("secret_key", "other", NOT_JUDGED),
     csi.change("default_location", "fsn1", QUIET),
     csi.change("image_mirror", "mirror.example", QUIET),
-    csi.change("image_pull_secrets", ["pull"], QUIET),
+    csi.change("image_pull_secrets", ["pull"], QUIET, NOT_JUDGED),
     csi.change("kubelet_dir", "/var/lib/k0s/kubelet", NOT_JUDGED),
     csi.change("volume_labels", {"a": "b"}, QUIET),
     csi.change("metrics", False, LEFT, QUIET),
@@ -46,7 +46,9 @@ STEPS = [
     monitored.change("service_monitor_labels", {"a": "b"}, QUIET),
     classes.change(f"{CLASS}.name", "other", LEFT),
     classes.having(deliver="terraform").change(f"{CLASS}.name", "other", "warning destroyed"),
-    classes.change(f"{CLASS}.default", True, QUIET, "warning no-default-class"),
+    classes.change(
+        f"{CLASS}.default", True, "warning new-default-class", "warning no-default-class"
+    ),
     classes.change(f"{CLASS}.annotations", {"a": "b"}, QUIET),
     classes.change(f"{CLASS}.mount_options", ["noatime"], QUIET),
     classes.having(deliver="terraform").change(f"{CLASS}.mount_options", ["noatime"], QUIET),

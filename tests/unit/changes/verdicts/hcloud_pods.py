@@ -6,11 +6,12 @@ LEFT = "warning left-in-cluster"
 FEWER_NODES = "warning csi-fewer-nodes"
 AFFINITY = "controller.affinity"
 REQUIRED = "nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution"
-IN_ZONE = [{"key": "zone", "operator": "In", "values": ["a"]}]
+ZONE = "topology.kubernetes.io/zone"
+IN_ZONE = [{"key": ZONE, "operator": "In", "values": ["a"]}]
 NAMED = [{"key": "metadata.name", "operator": "In", "values": ["a"]}]
 NEAR = {
     "requiredDuringSchedulingIgnoredDuringExecution": [
-        {"topologyKey": "zone", "labelSelector": {"matchLabels": {"app": "a"}}}
+        {"topologyKey": ZONE, "labelSelector": {"matchLabels": {"app": "a"}}}
     ]
 }
 csi = Walk("HcloudCsi", kubernetes_version="1.35")
@@ -26,7 +27,7 @@ POD_SETTINGS = {
     "sidecar_resources.requests": {"cpu": "10m"},
 }
 SPREAD = {
-    "topologyKey": "rack",
+    "topologyKey": "kubernetes.io/hostname",
     "maxSkew": 2,
     "whenUnsatisfiable": "ScheduleAnyway",
     "labelSelector": {"matchLabels": {"a": "b"}},
@@ -35,7 +36,7 @@ SPREAD = {
     "nodeAffinityPolicy": "Ignore",
     "nodeTaintsPolicy": "Honor",
 }
-spread = csi.having(controller={"topology_spread_constraints": [{"topologyKey": "zone"}]})
+spread = csi.having(controller={"topology_spread_constraints": [{"topologyKey": ZONE}]})
 # Each source of a variable, and the changes to it.
 SOURCES = {
     "secretKeyRef": ({"name": "a", "key": "a"}, {"name": "b", "key": "b", "optional": True}),
@@ -63,16 +64,23 @@ STEPS = [
     csi.change("controller.node_selector", {"node-role.kubernetes.io/worker": "a"}, QUIET),
     csi.change("node.node_selector", {"a": "b"}, FEWER_NODES, QUIET),
     csi.change(f"node.affinity.{REQUIRED}", zonal, FEWER_NODES, QUIET),
+    spread.change(
+        "controller.topology_spread_constraints.0.topologyKey", "rack", NOT_JUDGED, QUIET
+    ),
     csi.change("node.host_network", True, QUIET),
-    csi.change(f"{AFFINITY}.podAffinity", NEAR, QUIET),
+    csi.change(f"{AFFINITY}.podAffinity", NEAR, NOT_JUDGED),
     csi.change(f"{AFFINITY}.podAntiAffinity", NEAR, QUIET),
     csi.change(
         f"{AFFINITY}.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution",
         [{"weight": 1, "preference": {"matchExpressions": IN_ZONE}}],
         QUIET,
     ),
-    placed.change(f"{AFFINITY}.{REQUIRED}.nodeSelectorTerms.0.matchExpressions", NAMED, QUIET),
-    placed.change(f"{AFFINITY}.{REQUIRED}.nodeSelectorTerms.0.matchFields", NAMED, QUIET),
+    placed.change(
+        f"{AFFINITY}.{REQUIRED}.nodeSelectorTerms.0.matchExpressions", NAMED, NOT_JUDGED, QUIET
+    ),
+    placed.change(
+        f"{AFFINITY}.{REQUIRED}.nodeSelectorTerms.0.matchFields", NAMED, NOT_JUDGED, QUIET
+    ),
     *(
         tolerant.change(f"controller.tolerations.0.{field}", value, QUIET)
         for field, value in {

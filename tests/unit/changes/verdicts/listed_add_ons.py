@@ -56,7 +56,7 @@ STEPS = [
     listed.change(f"{EBS}.version", "v1.50.0-eksbuild.1", NOT_JUDGED, QUIET),
     listed.change(f"{EBS}.needs", ["metrics-server"], QUIET),
     listed.change(f"{EBS}.precedes_agent", True, QUIET),
-    listed.change(f"{EBS}.default_storage_class", "gp3", QUIET, LOST),
+    listed.change(f"{EBS}.default_storage_class", "gp3", "warning new-default-class", LOST),
     listed.change(f"{EBS}.iam_role.existing_arn", f"{ACCOUNT}:role/ebs", LOST, QUIET),
     listed.change(f"{EBS}.iam_role.policy", POLICY, WIDER, LOST),
     listed.change(f"{EBS}.iam_role.policy_arns", READ, WIDER, LOST),

@@ -19,6 +19,7 @@ STEPS = [
     AGENT.change(
         "overrides",
         {"aws_eks_cluster.eks": {"upgrade_policy": {"support_type": "STANDARD"}}},
+        "warning unknown-change",
         QUIET,
     ),
     AGENT.change("overrides", {"aws_efs_file_system.efs": {"encrypted": False}}, "error replaced"),

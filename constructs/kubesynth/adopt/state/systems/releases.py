@@ -21,11 +21,6 @@ _FOLLOW_THE_CLUSTER = (
 )
 AGENT_RELEASE = "helm_release.agent"
 _LOSES_STATE = "Without it, the agent looks for the environments' state elsewhere, and loses it."
-_UNSEEN_KEY = (
-    "The agent keeps its state key. The old code gave it outside set_sensitive, where a plan may "
-    "hide it, so the first plan may report storage-mode or state-key. Waive that for the first "
-    "apply alone."
-)
 
 
 def take_add_ons(takeover: Takeover, state: State, cluster: Deployed, oidc: Deployed) -> None:
@@ -135,9 +130,6 @@ def take_agent(takeover: Takeover, state: State, cluster: Deployed) -> None:
     takeover.take_release(release, "agent")
     takeover.options["agent_namespace"] = release["namespace"]
     _take_token(takeover, state, str(values[TOKEN_VALUE]))
-    named = {item["name"] for item in release["set_sensitive"] or []}
-    if STATE_KEY_VALUE in values and STATE_KEY_VALUE not in named:
-        takeover.notes.append(_UNSEEN_KEY)
     if STATE_KEY_VALUE in values and not takeover.options["create_efs_storage"]:
         key = str(values[STATE_KEY_VALUE])
         if password := _password_of(state, key):
