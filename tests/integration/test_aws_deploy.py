@@ -244,7 +244,7 @@ def test_drift_and_a_skipped_version_are_found(cloud, terraform, deployed, monke
     said = kubesynth(terraform, "apply", "--yes", f"--stack={STACK}", status=1)
     assert f"id: version-step/{STACK}/aws_eks_cluster.eks/1.33-1.35" in said
     assert "aws_eks_node_group.eks (was changed outside Terraform)" in said
-    assert "scaling_config.max_size: 9 -> 20" in said
+    assert "max_capacity: 9 -> 20" in said
     assert cloud.eks.clusters[STACK]["version"] == "1.33"
 
 

@@ -66,7 +66,7 @@ def _is_relied_on(forecast: Forecast, address: str) -> bool:
         return not plain_tags({key: ""}, None)
     # A record would say that its user is replaced.
     users = (b for a, b in forecast.new.resources.items() if not record_of(type_of(a)).is_judged)
-    return any(forecast.destination[address] in references(user) for user in users)
+    return any(str(forecast.destination[address]) in references(user) for user in users)
 
 
 def _holds_records(forecast: Forecast, address: str) -> bool:

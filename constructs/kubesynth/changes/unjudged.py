@@ -176,7 +176,11 @@ def _in_stacks(comparison: Comparison, explained: _Explained) -> Iterator[Risk]:
         for resource in forecast.kept():
             yield from _updated(forecast, resource, explained[name, resource.address])
         for address, doubt in doubtful_resources(forecast):
-            if not explained[name, address]:
+            if explained[name, address]:
+                continue
+            if module := re.match(r"module\.[\w-]+", address):  # In a plan. It may hold dozens.
+                yield _risk(name, module[0], "adds resources that may act on what is there")
+            else:
                 yield _risk(name, address, f"is new, and {doubt}")
         for address, new in forecast.new.blocks.items():
             block = Kept(address, forecast.old.blocks.get(address), new)

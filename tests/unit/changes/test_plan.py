@@ -46,13 +46,14 @@ def test_a_modules_database_is_judged_like_any_other():
     assert judged(replaced)[0] == [f"replaced/prod/{address}"]
 
 
-def test_a_modules_new_rule_for_everyone_is_an_error():
+def test_a_modules_new_resources_are_judged_under_the_id_that_diff_gives():
     address = "module.db.aws_vpc_security_group_ingress_rule.all"
     ids, _ = judged(
         entry("aws_db_instance.main", "no-op", DATABASE, DATABASE),
         entry(address, "create", None, {"cidr_ipv4": "0.0.0.0/0"}),
+        *(entry(f"module.db.aws_route.{name}", "create", None, {"id": name}) for name in "ab"),
     )
-    assert ids == [f"wider-access/prod/{address}"]
+    assert ids == ["unknown-change/prod/module.db/warning", f"wider-access/prod/{address}"]
 
 
 def test_nodes_that_keep_the_clusters_own_group_are_not_parted():
