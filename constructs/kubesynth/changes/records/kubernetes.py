@@ -302,8 +302,10 @@ def quiet_fields(old: Any, new: Any) -> Quiet:
     own = dict(_HCLOUD) if is_hcloud_driver(new) else {}
     if at(new, "metadata.name") == "hcloud-csi-node":
         own[f"{_POD}.affinity.nodeAffinity {_POD}.nodeSelector"] = always
+    if at(old, "spec.selector") != at(new, "spec.selector"):  # That has its error.
+        own["spec.template.metadata.labels"] = always
     # A mirror takes all of the driver's images, and a hand edit only one.
-    is_mirrored = own and _registries(old).isdisjoint(_registries(new))
+    is_mirrored = is_hcloud_driver(new) and _registries(old).isdisjoint(_registries(new))
     own[f"{_OF_A_CONTAINER}.image"] = lambda was, image: (
         same_image(was, image) and bool(is_mirrored or _registry(was) == _registry(image))
     )
