@@ -57,6 +57,10 @@ def first_run(checkout, tmp_path):
 
 
 def test_stock_imports_give_the_same_bytes(checkout, tmp_path):
+    # Sweeping the objects of 2,212 modules for garbage would take a fifth of the time.
+    app = checkout / "app.py"
+    no_sweeps = "import atexit, gc; gc.disable(); atexit.register(gc.freeze)"
+    app.write_text(f"{no_sweeps}\n{app.read_text()}")
     env = {"KUBESYNTH_STOCK_IMPORTS": "1", CACHE: str(tmp_path / "cache")}
     result = run_python("app.py", cwd=checkout, env=env)
     assert result.returncode == 0, result.stderr
@@ -73,10 +77,27 @@ def test_a_provider_imported_before_kubesynth_gives_the_same_bytes(checkout):
     assert read_output(checkout) == read_output(ROOT)
 
 
+def shown_on_a_terminal(first_run, name):
+    ours, theirs = pty.openpty()
+    process = first_run(name, stderr=theirs)
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError):  # How Linux says that the other side has closed.
+        while chunk := os.read(ours, 4096):
+            shown += chunk
+    os.close(ours)
+    assert process.wait() == 0
+    return shown
+
+
+def test_a_first_run_shows_progress_on_a_terminal(first_run):
+    assert b"First run" in shown_on_a_terminal(first_run, "first")
+
+
 def test_two_first_runs_at_once_leave_a_small_sound_cache(first_run, tmp_path):
     runs = [first_run(name, stderr=subprocess.PIPE) for name in "ab"]
     assert [(each.communicate()[1], each.returncode) for each in runs] == [(b"", 0)] * 2
-    assert first_run("c").wait() == 0
+    assert shown_on_a_terminal(first_run, "c") == b"", "a later run shows no progress"
     assert all(read_output(tmp_path / name) == read_output(ROOT) for name in "abc")
     assert sum(map(len, files_under(tmp_path / "cache").values())) < 100e6
     assert list(tmp_path.glob("cache/**/*.part")) == []
@@ -93,22 +114,6 @@ def test_a_killed_first_run_leaves_a_sound_cache(first_run, tmp_path, written):
     killed.wait()
     assert first_run("next").wait() == 0
     assert read_output(tmp_path / "next") == read_output(ROOT)
-
-
-def test_only_a_first_run_shows_progress_on_a_terminal(first_run):
-    shown = []
-    for name in ("first", "second"):
-        ours, theirs = pty.openpty()
-        process = first_run(name, stderr=theirs)
-        os.close(theirs)
-        shown.append(b"")
-        with suppress(OSError):  # How Linux says that the other side has closed.
-            while chunk := os.read(ours, 4096):
-                shown[-1] += chunk
-        os.close(ours)
-        assert process.wait() == 0
-    assert b"First run" in shown[0]
-    assert shown[1] == b""
 
 
 @pytest.mark.parametrize(("size", "stock"), [("4k", "0"), ("5m", "0"), ("5m", "1")])
