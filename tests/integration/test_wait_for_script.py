@@ -9,6 +9,7 @@ import socket
 import socketserver
 import subprocess
 import threading
+import time
 
 import pytest
 
@@ -20,12 +21,13 @@ from tests.rig.tools import tool
 PATIENCE = 60
 
 
-@pytest.fixture
-def start_command(tmp_path):
+@pytest.fixture(scope="module")
+def start_command(tmp_path_factory):
     """`start_command(args, **options)` gives the process, once it has begun to wait.
 
     With `hosts`, that text is its /etc/hosts.
     """
+    folder = tmp_path_factory.mktemp("busybox")
     for applet in (
         "awk",
         "dd",
@@ -39,21 +41,22 @@ def start_command(tmp_path):
         "tr",
         "xargs",
     ):
-        (tmp_path / applet).symlink_to(tool("busybox"))
+        (folder / applet).symlink_to(tool("busybox"))
     started = []
 
     def start(args, hosts=None, **options):
         command = wait_command(WaitForOptions.model_construct(**options), plain=len(args) == 2)
         # In a container, these are busybox too.
-        command = [word.replace(" /bin/sh ", f" {tmp_path}/sh ") for word in command]
+        command = [word.replace(" /bin/sh ", f" {folder}/sh ") for word in command]
         if hosts:
-            (tmp_path / "hosts").write_text(hosts)
-            script = f'{tool("busybox")} mount --bind {tmp_path}/hosts /etc/hosts && exec "$@"'
+            file = folder / f"hosts-{len(started)}"
+            file.write_text(hosts)
+            script = f'{tool("busybox")} mount --bind {file} /etc/hosts && exec "$@"'
             own_files = [shutil.which("unshare"), "--map-root-user", "--mount"]
             command = [*own_files, "sh", "-c", script, "sh", *command]
         process = subprocess.Popen(
             [*command, *map(str, args)],
-            env={"PATH": str(tmp_path)},
+            env={"PATH": str(folder)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -71,13 +74,13 @@ def start_command(tmp_path):
         process.communicate()
 
 
-@pytest.fixture(params=["plain", "entries"])
-def start_wait(start_command, request):
-    """`start_wait(host, port, **options)` waits for a TCP port, with each of the two scripts."""
+@pytest.fixture
+def start_waits(start_command):
+    """`start_waits(host, port, **options)` waits for a TCP port with both scripts, side by side."""
 
     def start(host, port, **options):
-        more = [] if request.param == "plain" else ["tcp", "", options.get("timeout_seconds") or 0]
-        return start_command([host, port, *more], **options)
+        entry = [host, port, "tcp", "", options.get("timeout_seconds") or 0]
+        return [start_command(args, **options) for args in (entry[:2], entry)]
 
     return start
 
@@ -86,6 +89,15 @@ def ending(process):
     """The status and the last line. It returns only when no child holds the output open."""
     output = process.communicate(timeout=PATIENCE)[0]
     return process.returncode, output.strip().rpartition("\n")[2]
+
+
+def endings(processes):
+    return set(map(ending, processes))
+
+
+def still_run(processes, seconds):
+    time.sleep(seconds)
+    return all(process.poll() is None for process in processes)
 
 
 @contextlib.contextmanager
@@ -104,60 +116,59 @@ def unanswering_port():
 
 
 @pytest.mark.parametrize("timeout", [None, 3600])
-def test_it_waits_while_the_port_is_down_and_ends_when_it_is_up(start_wait, timeout):
+def test_it_waits_while_the_port_is_down_and_ends_when_it_is_up(start_waits, timeout):
     port = free_port()
-    process = start_wait(LOOPBACK, port, retry_interval_seconds=1, timeout_seconds=timeout)
-    with pytest.raises(subprocess.TimeoutExpired):
-        process.wait(1.5)
+    waits = start_waits(LOOPBACK, port, retry_interval_seconds=1, timeout_seconds=timeout)
+    assert still_run(waits, 1.5)
     with socket.create_server((LOOPBACK, port)):
-        assert ending(process) == (0, f"{LOOPBACK}:{port} is up")
+        assert endings(waits) == {(0, f"{LOOPBACK}:{port} is up")}
 
 
 @pytest.mark.parametrize(("host", "shown"), [(LOOPBACK, LOOPBACK), ("::1", "[::1]")])
-def test_a_timeout_names_the_endpoint(start_wait, host, shown):
+def test_a_timeout_names_the_endpoint(start_waits, host, shown):
     port = free_port()
-    process = start_wait(host, port, timeout_seconds=1, retry_interval_seconds=3600)
-    assert ending(process) == (1, f"timed out after 1s waiting for {shown}:{port}")
+    waits = start_waits(host, port, timeout_seconds=1, retry_interval_seconds=3600)
+    assert endings(waits) == {(1, f"timed out after 1s waiting for {shown}:{port}")}
 
 
-def test_an_attempt_that_hangs_is_given_up(start_wait):
+def test_an_attempt_that_hangs_is_given_up(start_waits):
     with unanswering_port() as port:
-        status, output = ending(start_wait(LOOPBACK, port, timeout_seconds=1))
-    assert status == 1 and "timed out after 1s" in output
+        waits = start_waits(LOOPBACK, port, timeout_seconds=1)
+        assert endings(waits) == {(1, f"timed out after 1s waiting for {LOOPBACK}:{port}")}
 
 
 @pytest.mark.parametrize("address", ["::1", LOOPBACK, "127.0.0.2"])
-def test_any_address_of_a_name_ends_it(start_wait, address):
+def test_any_address_of_a_name_ends_it(start_waits, address):
     hosts = f"::1 db.test\n{LOOPBACK} other DB.test # a comment\n127.0.0.2\tdb.test\n"
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     with socket.create_server((address, 0), family=family) as server:
-        process = start_wait("db.test", server.getsockname()[1], hosts=hosts, timeout_seconds=5)
-        assert ending(process)[0] == 0
+        waits = start_waits("db.test", server.getsockname()[1], hosts=hosts, timeout_seconds=5)
+        assert [ending(wait)[0] for wait in waits] == [0, 0]
 
 
-def test_many_dead_addresses_do_not_stretch_a_timeout(start_wait):
+def test_many_dead_addresses_do_not_stretch_a_timeout(start_waits):
     with unanswering_port() as port:
-        process = start_wait("db.test", port, hosts=f"{LOOPBACK} db.test\n" * 99, timeout_seconds=1)
-        assert ending(process) == (1, f"timed out after 1s waiting for db.test:{port}")
+        waits = start_waits("db.test", port, hosts=f"{LOOPBACK} db.test\n" * 99, timeout_seconds=1)
+        assert endings(waits) == {(1, f"timed out after 1s waiting for db.test:{port}")}
 
 
 @pytest.mark.parametrize("timeout", [None, 3600])
-def test_sigterm_ends_it_during_a_pause(start_wait, timeout):
-    process = start_wait(
-        LOOPBACK, free_port(), retry_interval_seconds=3600, timeout_seconds=timeout
-    )
-    with pytest.raises(subprocess.TimeoutExpired):
-        process.wait(0.5)
-    process.terminate()
+def test_sigterm_ends_it_during_a_pause(start_waits, timeout):
+    waits = start_waits(LOOPBACK, free_port(), retry_interval_seconds=3600, timeout_seconds=timeout)
+    assert still_run(waits, 0.5)
     # 143 is the trap's doing. Death by the signal would give -15, and can't happen to process 1.
-    assert ending(process)[0] == 143
+    assert terminated(waits) == [143, 143]
 
 
-def test_sigterm_ends_it_during_an_attempt(start_wait):
+def test_sigterm_ends_it_during_an_attempt(start_waits):
     with unanswering_port() as port:
-        process = start_wait(LOOPBACK, port)
+        assert terminated(start_waits(LOOPBACK, port)) == [143, 143]
+
+
+def terminated(processes):
+    for process in processes:
         process.terminate()
-        assert ending(process)[0] == 143
+    return [ending(process)[0] for process in processes]
 
 
 @contextlib.contextmanager
@@ -255,17 +266,35 @@ def test_a_timeout_shows_the_last_answer_without_escape_codes(start_command):
     assert output.endswith(f"timed out after 1s waiting for http://{LOOPBACK}:{port}/up\n")
 
 
-def test_a_server_that_never_answers_is_given_up(start_command):
-    with socket.create_server((LOOPBACK, 0)) as server:
-        port = server.getsockname()[1]
-        waits = [start_command([LOOPBACK, port, scheme, "", 1]) for scheme in READY]
-        assert [ending(wait)[0] for wait in waits] == [1] * len(READY)
+def new_mysql_address():
+    """The port is fixed, so each test takes a loopback address of its own."""
+    return ".".join(["127", *(str(1 + secrets.randbelow(254)) for _ in range(3))]), 3306
 
 
 @pytest.fixture
 def mysql_address():
-    """The port is fixed, so each test takes a loopback address of its own."""
-    return ".".join(["127", *(str(1 + secrets.randbelow(254)) for _ in range(3))]), 3306
+    return new_mysql_address()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def silences(start_command):
+    """Servers that never answer, each with its wait. The seconds pass while other tests run."""
+    with contextlib.ExitStack() as servers:
+
+        def start(address, scheme, timeout):
+            server = servers.enter_context(socket.create_server(address))
+            return server, start_command([*server.getsockname(), scheme, "", timeout])
+
+        yield {
+            **{scheme: start((LOOPBACK, 0), scheme, 1) for scheme in READY},
+            **{timeout: start(new_mysql_address(), "tcp", timeout) for timeout in (0, 1)},
+        }
+
+
+@pytest.mark.parametrize("scheme", READY)
+def test_a_server_that_never_answers_is_given_up(silences, scheme):
+    _, wait = silences[scheme]
+    assert ending(wait)[0] == 1
 
 
 def test_a_bare_wait_on_mysqls_port_answers_its_greeting(start_command, mysql_address):
@@ -286,8 +315,8 @@ def test_a_bare_wait_on_mysqls_port_passes_for_any_answer(start_command, mysql_a
 
 
 @pytest.mark.parametrize("timeout", [0, 1])
-def test_a_bare_wait_on_mysqls_port_passes_for_silence(start_command, mysql_address, timeout):
-    with socket.create_server(mysql_address) as server:
-        assert ending(start_command([*mysql_address, "tcp", "", timeout]))[0] == 0
-        with server.accept()[0] as connection:
-            assert connection.recv(4096) == b""
+def test_a_bare_wait_on_mysqls_port_passes_for_silence(silences, timeout):
+    server, wait = silences[timeout]
+    assert ending(wait)[0] == 0
+    with server.accept()[0] as connection:
+        assert connection.recv(4096) == b""
