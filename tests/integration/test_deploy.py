@@ -16,6 +16,7 @@ import pytest
 
 from kubesynth.output.files import OutputFile
 from kubesynth.output.writing import write_output
+from tests.rig.forked_command import run_forked
 from tests.rig.processes import wait_until
 from tests.rig.terraform import Terraform
 from tests.rig.tools import run
@@ -82,8 +83,8 @@ class Site:
         return [sys.executable, "-m", "kubesynth", *words, "--skip-synth"]
 
     def __call__(self, *words, status=0, answer=None, **env):
-        command = self.command(*words)
-        result = run(command, env=self.env | env, cwd=self.folder, input=answer, check=False)
+        words = (*words, "--skip-synth")
+        result = run_forked(*words, env=self.env | env, cwd=self.folder, input=answer)
         result.text = result.stdout + result.stderr
         assert (result.returncode, "Traceback" in result.text) == (status, False), result.text
         assert list(Path(self.env["TMPDIR"]).glob("kubesynth-*")) == []

@@ -47,7 +47,7 @@ def findings(cluster, code, user="admin"):
 
 def test_suggestions_apply_with_kubectl_and_do_without_config_maps(cluster, tmp_path):
     env = {"CACHE": "redis://:hunter2@cache"}
-    cluster.apply(
+    cluster.store(
         *served("cache", port=6379),
         *served("db"),
         config_map("settings", {"DB_HOST": "db"}),
@@ -84,27 +84,27 @@ def test_pods_without_their_waits_and_the_original_policy(cluster):
 
     early = pod("web-a-1", **owned_by("ReplicaSet", "web-a"))
     early["metadata"]["labels"]["rollouts-pod-template-hash"] = "a"
-    cluster.apply(early, *policy_objects(engine="native"))
+    cluster.store(early, *policy_objects(engine="native"))
     wait_until(is_injected, "the policy to take effect")
     doubled = pod("doubled")
     script = "until nc -z db.shop 80; do echo waiting for db.shop:80; sleep 2; done"
     wait = {"name": "wait-for-db-shop", "image": "busybox", "command": ["sh", "-c", script]}
     doubled["spec"]["initContainers"] = [wait]
-    cluster.apply(pod("late"))
+    cluster.store(pod("late"))
     assert findings(cluster, "not-injected", READER) == ["Rollout web"]
     assert findings(cluster, "two-policies") == []
 
     install_crd(cluster, crd("kyverno.io/v1", "ClusterPolicy"))
     mutation = {"list": ANNOTATION, "patchStrategicMerge": {"spec": {"initContainers": [wait]}}}
     original = {"apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy", "metadata": {"name": NAME}}
-    cluster.apply(doubled, original | {"spec": {"rules": [{"mutate": {"foreach": [mutation]}}]}})
+    cluster.store(doubled, original | {"spec": {"rules": [{"mutate": {"foreach": [mutation]}}]}})
     assert findings(cluster, "two-policies") == [f"ClusterPolicy {NAME}", "Pod doubled"]
     assert findings(cluster, "two-policies", READER) == ["Pod doubled"]
 
 
 def test_a_wait_for_a_service_that_the_cluster_lacks_fails(cluster):
     cluster.create_namespace("typo")
-    cluster.apply(workload("web", "gone:80", namespace="typo"))
+    cluster.store(workload("web", "gone:80", namespace="typo"))
     result = deps(cluster, "--only-namespace=typo")
     assert result.returncode == 1
     assert "error: Deployment typo/web: waits for gone:80" in result.stderr

@@ -30,8 +30,16 @@ def stack(cluster, **options):
 
 
 def on_objects(cluster, verb, objects, *flags):
-    items = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+    items = "\n".join(map(json.dumps, objects))
     return cluster.kubectl(verb, "--filename=-", *flags, input=items).stdout
+
+
+@pytest.fixture
+def cluster(cluster):
+    """Each test finds it without a driver."""
+    yield cluster
+    on_objects(cluster, "delete", csi_objects(cluster.version), "--ignore-not-found")
+    cluster.kubectl("delete", "secrets,storageclasses", "--all", "--all-namespaces")
 
 
 def stored(cluster, objects):
@@ -55,9 +63,10 @@ def stored(cluster, objects):
     ids=["every-option", "tofu-newest-provider", "old-cluster"],
 )
 def test_it_gives_what_the_manifests_give(
-    version, program, providers, options, start_cluster, new_terraform
+    version, program, providers, options, cluster, start_cluster, new_terraform
 ):
-    cluster = start_cluster(version)
+    if version != cluster.version:
+        cluster = start_cluster(version)
     if options:
         cluster.create_namespace("storage")
         install_service_monitors(cluster)
@@ -86,8 +95,7 @@ def test_it_gives_what_the_manifests_give(
         assert ENCODED_TOKEN not in shown
 
 
-def test_an_upgrade_with_changed_options_applies_in_place(start_cluster, new_terraform):
-    cluster = start_cluster()
+def test_an_upgrade_with_changed_options_applies_in_place(cluster, new_terraform):
     terraform = new_terraform(env={"TF_VAR_hcloud_token": "two words"})
     # Between these releases the containers change places, and a command gives way to arguments.
     before = {
@@ -123,8 +131,7 @@ def test_an_upgrade_with_changed_options_applies_in_place(start_cluster, new_ter
         assert live["spec"] == json.loads(fresh)["spec"]
 
 
-def test_no_stack_goes_to_the_current_context(start_cluster, new_terraform, tmp_path):
-    cluster = start_cluster()
+def test_no_stack_goes_to_the_current_context(cluster, new_terraform, tmp_path):
     project = Project()
     options = {"kubernetes_version": "1.34", "deliver": "terraform"}
     HcloudCsi(project.cluster("prod"), "csi", **options)

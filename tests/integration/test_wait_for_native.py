@@ -41,7 +41,7 @@ def cluster(start_cluster):
     cluster.create_namespace("apps")
     cluster.create_namespace("old")
     cluster.create_namespace("mesh", {"mesh": "on"})
-    cluster.apply(OLD_DEPLOYMENT, OLD_POD)
+    cluster.store(OLD_DEPLOYMENT, OLD_POD)
     Native(cluster)
     return cluster
 
@@ -69,7 +69,7 @@ def test_an_edited_annotation_is_checked(cluster):
 
 def test_an_edited_timeout_is_checked(cluster):
     good = workload("Deployment", "db:1", "apps")
-    cluster.apply(good)
+    cluster.store(good)
     template = {"metadata": {"annotations": {TIMEOUT_ANNOTATION: "soon"}}}
     refusal = patch(cluster, good, {"spec": {"template": template}}).json()["message"]
     assert "can't use 'soon'" in refusal

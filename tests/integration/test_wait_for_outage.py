@@ -24,7 +24,7 @@ def cluster(start_cluster):
     cluster = start_cluster()
     for name in ("apps", "excluded", "kyverno", "running"):
         cluster.create_namespace(name)
-    cluster.apply(EXISTING)
+    cluster.store(EXISTING)
     return cluster
 
 
@@ -48,7 +48,7 @@ def outage(cluster, request):
             "failurePolicy": settings["failurePolicy"],
             "matchConditions": settings["matchConditions"],
         }
-        cluster.apply(
+        cluster.store(
             {
                 "apiVersion": "admissionregistration.k8s.io/v1",
                 "kind": f"{kind}WebhookConfiguration",

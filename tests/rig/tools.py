@@ -60,6 +60,7 @@ def environment(home, *programs, **variables):
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         "AWS_EC2_METADATA_DISABLED": "true",
         "CHECKPOINT_DISABLE": "1",
+        "GOGC": "400",  # Most tools are Go programs, and their runs are short.
         # With a cache under the scratch HOME, jsii would unpack the AWS bindings every time.
         "JSII_RUNTIME_PACKAGE_CACHE_ROOT": str(Path.home() / ".cache/aws/jsii/package-cache"),
         **{name: str(value) for name, value in variables.items()},

@@ -14,6 +14,7 @@ from kubesynth.wait_for.options import WaitForOptions
 from tests.rig.processes import wait_until
 from tests.rig.stand_in_kyverno import policy_crd
 from tests.rig.tools import run, tool
+from tests.support.crds import install_crd
 from tests.support.wait_for_synth import policy_text
 
 TEMPLATE_KINDS = {
@@ -169,5 +170,5 @@ def _mutated(path):
 
 
 def add_stand_in_crds(cluster, policies):
-    cluster.apply(*(policy_crd(policy["apiVersion"], policy["kind"]) for policy in policies))
-    cluster.kubectl("wait", "--for=condition=Established", "crd", "--all", "--timeout=120s")
+    kinds = {(policy["apiVersion"], policy["kind"]) for policy in policies}
+    install_crd(cluster, *(policy_crd(*kind) for kind in sorted(kinds)))

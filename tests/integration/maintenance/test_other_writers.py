@@ -6,7 +6,6 @@ import pytest
 
 from tests.rig.maintenance_site import RECORD, STOPPED
 from tests.rig.processes import wait_until
-from tests.support import run_cli
 from tests.support.graph_objects import autoscaler, owned_by, workload
 
 
@@ -45,13 +44,12 @@ def test_a_count_that_changes_after_the_plan_is_the_one_saved(site, count):
 
 def test_two_runs_at_once_keep_and_end_both_holds(site):
     site.deploy(workload("api", "db:80,db.example.com:80", replicas=2))
-    admin = {"KUBECONFIG": str(site.cluster.kubeconfig)}
-    site.once("api", lambda: run_cli("maintenance", "shutdown", "db.example.com", "-y", env=admin))
+    site.once("api", lambda: site.as_admin("shutdown", "db.example.com"))
     site.shutdown()
     record = site.records()["api"]
     assert (record["replicas"], record["heldFor"]) == (2, ["db.example.com", site.db])
 
-    site.once("api", lambda: run_cli("maintenance", "startup", "db.example.com", "-y", env=admin))
+    site.once("api", lambda: site.as_admin("startup", "db.example.com"))
     site.startup()
     assert (site.sizes(), site.records(), site.copies()) == ({"api": 2}, {}, {})
 
