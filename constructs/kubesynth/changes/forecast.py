@@ -10,7 +10,7 @@ from kubesynth.changes.instances import destination, shared_instances
 from kubesynth.changes.records import is_regional, record_of
 from kubesynth.changes.trees import at, canonical, entries, listed
 from kubesynth.core.trees import map_strings
-from kubesynth.terraform.references import REFERENCE, split
+from kubesynth.terraform.references import REFERENCE, references, split
 
 # No provider replaces a resource for a change to one of these.
 _NEVER_REPLACING = {
@@ -64,6 +64,7 @@ class Forecast:
             for address, to in self.destination.items()
             if to is not None and self.origin.get(to) != address
         ]
+        self._kept: dict[str | None, list[Kept]] = {}
         self._causes: dict[str, Cause | None] = {}
         self._settled: dict[str, tuple[Any, Any]] = {}
         self._templates: dict[tuple[str, bool, bool], Any] = {}
@@ -95,6 +96,12 @@ class Forecast:
             found = found | pending
         return found
 
+    @cached_property
+    def used_by_unknown_types(self) -> set[str]:
+        """The addresses that the resources with no record name."""
+        users = (b for a, b in self.new.resources.items() if not record_of(type_of(a)).is_judged)
+        return {address for user in users for address in references(user)}
+
     def is_ours(self, address: str) -> bool:
         """Whether kubesynth wrote the resource, and not the user."""
         stack = self.new if address in self.new.resources else self.old
@@ -110,9 +117,13 @@ class Forecast:
         return self._settled[resource.address]
 
     def kept(self, kind: str | None = None) -> Iterator[Kept]:
-        for address, body in self.new.resources.items():
-            if address in self.origin and kind in (None, type_of(address)):
-                yield Kept(address, self.old.resources[self.origin[address]], body)
+        if kind not in self._kept:
+            self._kept[kind] = [
+                Kept(address, self.old.resources[self.origin[address]], body)
+                for address, body in self.new.resources.items()
+                if address in self.origin and kind in (None, type_of(address))
+            ]
+        return iter(self._kept[kind])
 
     def added(self) -> list[Kept]:
         """The created resources, each as one that had no arguments."""

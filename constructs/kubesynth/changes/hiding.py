@@ -238,7 +238,8 @@ def redact(path: str, old: str, new: str) -> tuple[str, str] | None:
     if any(side.other_files for side in sides):  # An asset may hold anything.
         return None
     before, after = set[str](), set[str]()
-    _masked(path, old, new, before, after, HIDDEN)
+    if new:
+        _masked(path, old, new, before, after, HIDDEN)
     texts = (
         _masked(path, new, old, after, before, "(hidden, new)"),
         _masked(path, old, new, before, after, "(hidden, old)"),

@@ -65,8 +65,7 @@ def _is_relied_on(forecast: Forecast, address: str) -> bool:
     if key := at(body, "key") or at(body, "tag.key"):
         return not plain_tags({key: ""}, None)
     # A record would say that its user is replaced.
-    users = (b for a, b in forecast.new.resources.items() if not record_of(type_of(a)).is_judged)
-    return any(str(forecast.destination[address]) in references(user) for user in users)
+    return forecast.destination[address] in forecast.used_by_unknown_types
 
 
 def _holds_records(forecast: Forecast, address: str) -> bool:

@@ -1,6 +1,7 @@
 """What can't be a secret, and so may be shown. All else may be one."""
 
 import re
+from functools import lru_cache
 
 from kubesynth.core.secrets import is_secret
 from kubesynth.core.secrets.names import is_random, may_hold_secrets
@@ -34,6 +35,7 @@ def cannot_be_secret(value: object, *names: str) -> bool:
     return bool(image) and sum(signs) >= 2
 
 
+@lru_cache(maxsize=4096)
 def is_plain_name(key: str) -> bool:
     """Whether a key is made of words, as a setting's name is and a generated secret is not."""
     word = r"\d{0,5}([A-Za-z]+\d{1,4}){0,2}[A-Za-z]*"
