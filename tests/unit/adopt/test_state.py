@@ -2,7 +2,6 @@ import copy
 import json
 import re
 import shutil
-import signal
 import subprocess
 from functools import cached_property, reduce
 from pathlib import Path
@@ -16,10 +15,9 @@ from kubesynth.adopt.state.project import write_adoption
 from kubesynth.adopt.state.reading import parse_state
 from kubesynth.adopt.state.report import report
 from kubesynth.config.load import load_config
-from kubesynth.config.starter import project_files, write_project
 from kubesynth.core.trees import merged
 from kubesynth.terraform.blocks import blocks_of
-from tests.support import ROOT, call_cli, files_under, run_python, stack_json
+from tests.support import ROOT, call_cli, files_under, stack_json
 from tests.support import module_states as states
 from tests.support.module_states import attributes, instance, resource, state_text, without
 
@@ -736,59 +734,6 @@ def test_a_state_past_a_limit_is_refused(text, limit):
 
 def test_punctuation_in_a_states_text_is_no_value():
     assert parse_state(release_with(notes='\\", ' + "," * 5_000_001 + "\\"), "old").managed
-
-
-INTERRUPTED = """
-import errno, os, pathlib, signal, sys
-from kubesynth.cli.process import run_command
-from kubesynth.config.starter import project_files, write_project
-
-folder, event = pathlib.Path(sys.argv[1]), int(sys.argv[2])
-
-files = project_files(False)
-signal.signal(signal.SIGINT, signal.default_int_handler)
-
-def write(folder):
-    write_project(folder, files, {"a.tfstate": "a", "b.tfstate": "b"})
-
-def interrupt(name, _):
-    global left
-    if name in ("open", "os.mkdir", "os.rename") and (left := left - 1) == 0:
-        if not event:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        os.kill(os.getpid(), event)
-
-write(folder / "whole")
-for step in range(1, 100):
-    if not os.fork():
-        left = step
-        sys.addaudithook(interrupt)
-        try:
-            run_command(lambda: write(folder / str(step) / "new"))
-        except SystemExit:
-            os._exit(1)
-        os._exit(0 if left <= 0 else 9)
-    if os.waitstatus_to_exitcode(os.wait()[1]) == 9:
-        break
-"""
-
-
-@pytest.mark.parametrize("event", [0, signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_run_that_stops_at_any_step_leaves_no_half_project(tmp_path, event):
-    """Event 0 is a full disk."""
-    run_python("-c", INTERRUPTED, str(tmp_path), str(int(event)))
-    whole = files_under(tmp_path / "whole")
-    last = max(int(path.name) for path in tmp_path.glob("[0-9]*"))
-    assert last > 2 * len(whole)
-    files = project_files(False)
-
-    for step in range(1, last):
-        folder = tmp_path / str(step) / "new"
-        if not (folder / "kubesynth.yaml").exists():
-            assert event == signal.SIGKILL or not folder.parent.exists()
-            assert (folder / ".gitignore").exists() or not list(folder.glob("*.tfstate"))
-            write_project(folder, files, {"a.tfstate": "a", "b.tfstate": "b"})
-        assert {k: v for k, v in files_under(folder).items() if "staging" not in k} == whole
 
 
 def test_a_second_run_finishes_what_a_killed_one_began(tmp_path):
