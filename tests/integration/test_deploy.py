@@ -287,6 +287,7 @@ def test_an_interrupt_loses_no_state_and_a_second_run_finishes(tmp_path, program
         said = process.communicate()[1]
     assert process.returncode == 128 + signal.Signals[stop], said
     assert "Partly applied: a (1 done).\nNot applied: b." in said
+    assert "was still creating terraform_data.slow. " in said
     assert "quick" in site.state("a")
     assert list(site.folder.glob(".*.lock.info")) == list(tmp_path.glob("tmp/kubesynth-*")) == []
     site("apply", "--yes")
