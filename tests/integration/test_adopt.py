@@ -1,6 +1,7 @@
 """A cluster with the modules' shapes is taken over, sheds them, and is destroyed.
 
-Terraform and OpenTofu both plan the takeover. Terraform applies it, and OpenTofu does the rest.
+Terraform and OpenTofu both plan the takeover. `kubesynth apply` has Terraform apply it and
+each stage, and OpenTofu checks and destroys the result.
 The tests follow the stack's life, so each stage's tests come before the next stage's.
 """
 
@@ -15,7 +16,8 @@ import yaml
 from tests.rig.aws import inventory
 from tests.rig.terraform import changes, refused
 from tests.rig.tools import run
-from tests.support import ROOT, run_cli
+from tests.support import ROOT, call_cli
+from tests.support.deploying import kubesynth
 
 OLD_CHARTS = {
     "env0-agent": "v5.4.0",
@@ -102,13 +104,13 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def advice(old, before, project):
-    result = run_cli("adopt", "-", cwd=project, stdin=state_command(old, "pull"))
+    result = call_cli("adopt", "-", cwd=project, stdin=state_command(old, "pull"))
     assert result.returncode == 0, result.stderr
     return result.stdout
 
 
 def synthesized(project):
-    result = run_cli("synth", cwd=project)
+    result = call_cli("synth", cwd=project)
     assert result.returncode == 0, result.stderr
     assert "hides" not in result.stderr
     return json.loads((project / STACK / "cdk.tf.json").read_text())
@@ -142,9 +144,14 @@ def plans(programs):
 
 
 @pytest.fixture(scope="module")
-def applied(cloud, programs, plans):
+def applied(cloud, advice, programs, plans):
     cloud.events.clear()
-    programs[0].apply("plan")
+    apply_as_printed(advice, programs[0])
+
+
+def apply_as_printed(advice, terraform):
+    words = re.search(r"^ +kubesynth (apply .*)", advice, re.MULTILINE)[1].split()
+    return kubesynth(terraform, *words, "--yes")
 
 
 def ways_of_the_nodes(cloud):
@@ -207,9 +214,14 @@ def shed(cloud, project, programs, advice, applied):
                 del config["clusters"]["legacy"]["aws_agent"][option]
             file.write_text(yaml.safe_dump(config))
             follow(text, "rm ", programs[1], project)
-            stages.append({"start": ways_of_the_nodes(cloud), "diff": run_cli("diff", cwd=project)})
-            cloud.stage(programs[1], synthesized(project)).apply()
+            stages.append(
+                {"start": ways_of_the_nodes(cloud), "diff": call_cli("diff", cwd=project)}
+            )
+            assert "\n     kubesynth synth\n" in text
+            stack = synthesized(project)
+            stages[-1]["said"] = apply_as_printed(text, cloud.stage(programs[0], stack))
             stages[-1]["end"] = ways_of_the_nodes(cloud)
+    cloud.stage(programs[1], stack)
     return stages
 
 
@@ -253,6 +265,7 @@ def test_the_old_state_is_left_with_only_the_users_own(old, advice, applied):
 def test_diff_refuses_no_stage_and_says_that_the_first_replaces_the_nodes(shed):
     assert [stage["diff"].returncode for stage in shed] == [0, 0, 0]
     assert re.search(r"aws_eks_node_group.eks\b.*replace", shed[0]["diff"].stdout)
+    assert not any("share no security group" in stage["said"] for stage in shed)
 
 
 def test_the_nodes_work_at_every_stage_and_old_ones_reach_new_ones(shed):
@@ -260,7 +273,9 @@ def test_the_nodes_work_at_every_stage_and_old_ones_reach_new_ones(shed):
     assert (new["size"], new["tagged"]) == (old["size"], [])
     assert ["handover" in stage for stage in shed] == [True, False, False]
     for stage in shed:
-        every = [nodes for when in stage.keys() - {"diff"} for nodes in stage[when].values()]
+        every = [
+            nodes for when in stage.keys() - {"diff", "said"} for nodes in stage[when].values()
+        ]
         assert [nodes for nodes in every if not all(nodes["works"].values())] == []
         assert set.intersection(*(nodes["groups"] for nodes in every))
 

@@ -123,7 +123,7 @@ def parse_output(output: Output) -> Documents:
     documents = Documents()
     for path, file in sorted(output.items()):
         if match := _STACK_FILE.fullmatch(path):
-            documents.stacks[match[1]] = copy(_stack(file.text, path))
+            documents.stacks[match[1]] = copy(_shared_stack(file.text, path))
         elif match := _CHART_FILE.fullmatch(path):
             objects = documents.clusters.setdefault(match[1], {})
             for manifest in read_values(file.text, path):
@@ -172,8 +172,12 @@ def _keys(value: Any) -> list[tuple[dict[str, Any], str]]:
 
 
 @lru_cache(maxsize=256)
-def _stack(text: str, path: str) -> Stack:
+def _shared_stack(text: str, path: str) -> Stack:
     """Most stacks are the same on both sides, which then share its blocks. Never change those."""
+    return read_stack(text, path)
+
+
+def read_stack(text: str, path: str) -> Stack:
     values = read_values(text, path)
     if len(values) != 1 or not isinstance(values[0], dict):
         raise InputError(f"{path} {_DAMAGED}")

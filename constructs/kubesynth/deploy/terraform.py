@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kubesynth._runtime.folders import new_scratch_folder
-from kubesynth.changes.documents import Stack, parse_output
+from kubesynth.changes.documents import Stack, read_stack
 from kubesynth.changes.trees import at, canonical, entries
 from kubesynth.errors import InputError, OperationError
 from kubesynth.output.files import TERRAFORM_DIR, ListedStack, Output, read_file
@@ -71,7 +71,7 @@ class Terraform:
 
     def stack(self) -> Stack:
         """Parsed anew each time, since a fleet's stacks would fill the memory."""
-        return parse_output({self._path: self.file}).stacks[self.name]
+        return read_stack(self.file.text, self._path)
 
     @cached_property
     def providers(self) -> dict[str, Any]:

@@ -308,6 +308,8 @@ warning:
   a node is tainted: {new: {extra_resources: {kubernetes_node_taint.x: {metadata: {name: n}, taint: {key: a, value: b, effect: NoExecute}}}}}
   the controller goes to no node: {of: hcloud_csi, new: {patches: {Deployment/hcloud-csi-controller: [{op: add, path: /spec/template/spec/nodeSelector, value: {x: none}}]}}}
 
+  an alarm that ends instances:
+    new: {extra_resources: {aws_cloudwatch_metric_alarm.a: {alarm_name: a, alarm_actions: ["arn:aws:automate:us-east-1:ec2:terminate"]}}}
 quiet:
   a higher maximum: {new: {max_capacity: 50}}
   a lower minimum: {old: {min_capacity: 3}, new: {min_capacity: 2}}
