@@ -39,6 +39,11 @@ def original(cluster):
     return Kyverno(cluster, json.dumps(ORIGINAL))
 
 
+@pytest.fixture(scope="module")
+def with_old_waits(original):
+    return after(original.admit([POD])[0])
+
+
 @pytest.fixture
 def step(cluster, tmp_path):
     """`step(words)` runs the page's block of commands that has those words."""
@@ -82,20 +87,21 @@ def test_the_waits_that_the_original_wrote_into_a_template_are_removed(cluster, 
     assert list(map(str.split, step("custom-columns").stdout.splitlines())) == rows[1:]
 
 
-def test_the_original_and_its_copy_give_one_wait_for_each_entry(original):
-    [first] = original.admit([POD])
-    assert sorted(original.admit([after(first)])[0].names) == OLD_WAITS
+def test_the_original_and_its_copy_give_one_wait_for_each_entry(original, with_old_waits):
+    assert sorted(original.admit([with_old_waits])[0].names) == OLD_WAITS
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_while_both_run_a_pod_is_admitted_whichever_comes_first(start_cluster, original, engine):
+def test_while_both_run_a_pod_is_admitted_whichever_comes_first(
+    start_cluster, original, with_old_waits, engine
+):
     if engine == "native":
         other = start_cluster()
         other.create_namespace("shop")
         ours = Native(other)
     else:
         ours = Kyverno(original.cluster, engine=engine)
-    old_first, ours_first = ours.admit([after(original.admit([POD])[0]), POD])
+    old_first, ours_first = ours.admit([with_old_waits, POD])
     for verdict in (old_first, *original.admit([after(ours_first)])):
         assert sorted(verdict.names) == sorted(OLD_WAITS + OUR_WAITS)
 
