@@ -148,6 +148,8 @@ def test_stacks_apply_in_order_and_are_destroyed_in_reverse(tmp_path, program):
     assert "would change base, app" in site("plan", "--check", status=1).stderr
     site("apply", answer="yes\nyes\n")
     assert site.state("app")["copy"]["input"]["value"] == "second"
+    modes = [stat.S_IMODE(file.stat().st_mode) for file in site.folder.glob("*.tfstate*")]
+    assert modes == [0o600] * 4  # With the backups.
 
     assert "Destroyed: app, base." in site("destroy", "--yes").stderr
     assert site.state("app") == site.state("base") == {}

@@ -94,6 +94,8 @@ class Run:
                 if not is_destroy:
                     self._wait(planned)
                 if planned.file:
+                    planned.terraform.keep_state_private()
+                    cleanup.callback(planned.terraform.keep_state_private)  # For its new backup.
                     self._apply(planned)
                 self._done.append(planned.terraform.name)
 

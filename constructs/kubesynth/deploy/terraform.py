@@ -153,6 +153,15 @@ class Terraform:
         required = entries(at(blocks.get("terraform"), "required_providers"))
         return {str(at(body, "source")): at(body, "version") for _, body in required}
 
+    def keep_state_private(self) -> None:
+        """It holds secrets, and Terraform would make a local one readable to every user."""
+        if path := at(self.stack().blocks.get("terraform"), "backend.local.path"):
+            state = self.folder / path
+            with suppress(OSError):  # There may be no backup, or it may be another user's.
+                state.touch(0o600)
+                for file in (state, state.with_name(f"{state.name}.backup")):
+                    file.chmod(0o600)
+
     def state(self) -> Any:
         result = self.run("state", "pull")
         if result.status:
