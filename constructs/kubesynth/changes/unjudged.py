@@ -174,7 +174,8 @@ def _in_stacks(comparison: Comparison, explained: _Explained) -> Iterator[Risk]:
         if forecast.is_unchanged:
             continue
         for resource in forecast.kept():
-            yield from _updated(forecast, resource, explained[name, resource.address])
+            if resource.address in forecast.affected or forecast.replacement(resource.address):
+                yield from _updated(forecast, resource, explained[name, resource.address])
         for address, doubt in doubtful_resources(forecast):
             if explained[name, address]:
                 continue
