@@ -4,6 +4,8 @@ BIN := $(CURDIR)/.venv/bin
 PIP := "$(BIN)/python" -m pip --quiet --disable-pip-version-check
 # Compiling all the AWS bindings takes a minute. Python caches the few that a run imports.
 INSTALL := $(PIP) install --no-compile --constraint constraints.txt
+# More than two cores would seem to need, since an apply mostly waits.
+WORKERS ?= 5
 unexport PYTHONDONTWRITEBYTECODE
 
 export PATH := $(BIN):$(CURDIR)/.tools/node/bin:$(PATH)
@@ -18,7 +20,7 @@ synth: node  ## Write app.py's output to cdktf.out and cdk8s.out.
 
 test: lint test-tools  ## Every check that needs no root.
 	"$(BIN)/kubesynth" synth --check
-	"$(BIN)/pytest" --numprocesses=3 --dist=loadfile --no-loadscope-reorder
+	"$(BIN)/pytest" --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder
 
 test-pods: pod-tools  ## Waits and maintenance on a real node. It needs root and Debian 12.
 	"$(BIN)/python" -m tests.rig.pods pytest tests/pods
@@ -27,8 +29,9 @@ check-charts: .venv/.dev node  ## Try the real charts on an API server. CHARTS=f
 	"$(BIN)/python" tools/install.py awscli clis etcd kubernetes-1.34 providers
 	"$(BIN)/python" -m tools.check_charts $(if $(CHARTS),--charts "$(CHARTS)")
 
-quick: .venv/.dev node  ## Unit and snapshot tests, which need no real tool.
-	"$(BIN)/pytest" --numprocesses=2 --dist=loadfile tests/unit tests/snapshots
+quick: .venv/.dev node  ## Unit and snapshot tests, but for two that synthesize 400 projects for `diff`.
+	"$(BIN)/pytest" --numprocesses=2 --dist=loadfile tests/unit tests/snapshots \
+		--ignore=tests/unit/changes/test_option_walk.py --ignore=tests/unit/changes/test_pairs.py
 
 lint: .venv/.dev
 	"$(BIN)/ruff" check
