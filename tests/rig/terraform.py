@@ -19,7 +19,6 @@ PROVIDERS = {"bindings": "providers", "newest": "providers-newest"}
 STAND_IN_VERSIONS = {"env0/env0": "1.33.0", "hashicorp/google": "7.0.0"}
 REGISTRIES = ("registry.terraform.io", "registry.opentofu.org")
 TUNING = {
-    "GOGC": "400",  # Saves a third of the time that the AWS provider takes to start.
     # Or the providers write every step to Terraform, which reads it and drops it.
     "TF_LOG_SDK": "off",
     "TF_LOG_PROVIDER_AWS": "off",
@@ -31,7 +30,7 @@ class Terraform:
 
     `scratch` takes the provider mirror and HOME. The stack goes in `folder`, by default a new
     one under `scratch`. `env` adds variables, and `self.env` may be changed between commands.
-    `tuned` saves time with TUNING and recorded_schema.py, which a benchmark must not.
+    `tuned` saves time with TUNING, GOGC and recorded_schema.py, which a benchmark must not.
     """
 
     def __init__(
@@ -58,7 +57,7 @@ class Terraform:
             TF_CLI_CONFIG_FILE=settings,
             TF_IN_AUTOMATION="1",
             TF_INPUT="0",
-            **(TUNING if tuned else {}) | dict(env),
+            **(TUNING if tuned else {"GOGC": "100"}) | dict(env),
         )
         mirror = json.dumps(str(self._mirror))
         settings.write_text(
