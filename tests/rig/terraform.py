@@ -30,7 +30,7 @@ class Terraform:
 
     `scratch` takes the provider mirror and HOME. The stack goes in `folder`, by default a new
     one under `scratch`. `env` adds variables, and `self.env` may be changed between commands.
-    `tuned` saves time with TUNING, GOGC and recorded_schema.py, which a benchmark must not.
+    `tuned` saves time with TUNING, GOGC, recorded_schema.py and kept_tokens/. A benchmark must not.
     """
 
     def __init__(
@@ -53,12 +53,14 @@ class Terraform:
         self.env = environment(
             scratch / "home",
             self.program,
-            tool("aws"),
+            Path(__file__).with_name("kept_tokens") / "aws" if tuned else tool("aws"),
             TF_CLI_CONFIG_FILE=settings,
             TF_IN_AUTOMATION="1",
             TF_INPUT="0",
             **(TUNING if tuned else {"GOGC": "100"}) | dict(env),
         )
+        (scratch / "home/bin/real-aws").unlink(missing_ok=True)
+        (scratch / "home/bin/real-aws").symlink_to(tool("aws"))
         mirror = json.dumps(str(self._mirror))
         settings.write_text(
             f"provider_installation {{\n filesystem_mirror {{ path = {mirror} }}\n}}\n"
