@@ -11,12 +11,12 @@ from kubesynth.changes.comparison import Comparison, KubernetesObject
 from kubesynth.changes.documents import OTHER_STACK, name_in_cluster, type_of
 from kubesynth.changes.forecast import Forecast, Kept
 from kubesynth.changes.harmless import our_commands
-from kubesynth.changes.records import stands_alone
+from kubesynth.changes.records import acts_on_instances, stands_alone
 from kubesynth.changes.records.kubernetes import is_hcloud_driver, object_stands_alone
 from kubesynth.changes.records.others import CHARTS_FOR_EVERY_POD
 from kubesynth.changes.records.wait_for import is_as_we_write_it
 from kubesynth.changes.risk import some_of
-from kubesynth.changes.trees import at, canonical, entries
+from kubesynth.changes.trees import at, entries
 from kubesynth.core.trees import leaves
 from kubesynth.terraform.references import is_fixed, references
 
@@ -40,7 +40,7 @@ def _doubts(forecast: Forecast, resource: Kept, ours: dict[str, str]) -> Iterato
     address, body, kind = resource.address, resource.new, type_of(resource.address)
     if not our_commands(None, at(body, "provisioner")):
         yield "has a provisioner"
-    if ":automate:" in canonical(body):  # An alarm's action, such as to end an instance.
+    if acts_on_instances(kind, body):
         yield "acts on instances"
     if address in forecast.new.imported():
         return

@@ -64,7 +64,7 @@ class Forecast:
             for address, to in self.destination.items()
             if to is not None and self.origin.get(to) != address
         ]
-        self._kept: dict[str | None, list[Kept]] = {}
+        self._kept: dict[str | None, tuple[Kept, ...]] = {}
         self._causes: dict[str, Cause | None] = {}
         self._settled: dict[str, tuple[Any, Any]] = {}
         self._templates: dict[tuple[str, bool, bool], Any] = {}
@@ -116,14 +116,14 @@ class Forecast:
             )
         return self._settled[resource.address]
 
-    def kept(self, kind: str | None = None) -> Iterator[Kept]:
+    def kept(self, kind: str | None = None) -> tuple[Kept, ...]:
         if kind not in self._kept:
-            self._kept[kind] = [
+            self._kept[kind] = tuple(
                 Kept(address, self.old.resources[self.origin[address]], body)
                 for address, body in self.new.resources.items()
                 if address in self.origin and kind in (None, type_of(address))
-            ]
-        return iter(self._kept[kind])
+            )
+        return self._kept[kind]
 
     def added(self) -> list[Kept]:
         """The created resources, each as one that had no arguments."""

@@ -310,6 +310,8 @@ warning:
 
   an alarm that ends instances:
     new: {extra_resources: {aws_cloudwatch_metric_alarm.a: {alarm_name: a, alarm_actions: ["arn:aws:automate:us-east-1:ec2:terminate"]}}}
+  an alarm that stops instances, by the action's other name:
+    new: {extra_resources: {aws_cloudwatch_metric_alarm.a: {alarm_name: a, ok_actions: ["arn:aws:swf:us-east-1:111122223333:action/actions/AWS_EC2.InstanceId.Stop/1.0"]}}}
 quiet:
   a higher maximum: {new: {max_capacity: 50}}
   a lower minimum: {old: {min_capacity: 3}, new: {min_capacity: 2}}

@@ -1,7 +1,7 @@
 """The record of each resource type, which `diff` and `adopt` share."""
 
 import re
-from typing import Final
+from typing import Any, Final
 
 from kubesynth.changes.record import HOLDS_NONE, Record
 from kubesynth.changes.records import aws_cluster, aws_data, aws_network, others
@@ -31,6 +31,8 @@ _STANDING_ALONE: Final = re.compile(
     r"|google_(compute_address|service_account|storage_bucket)"
     r"|helm_release|terraform_data|(kubernetes(?!\w+_data$)|local|null|random|time|tls)_\w+"
 )
+# An alarm's action that stops, ends, reboots or recovers an instance has two forms of ARN.
+_EC2_ACTION: Final = re.compile(r":automate:|:action/actions/AWS_EC2\.")
 
 
 def record_of(kind: str) -> Record:
@@ -41,6 +43,10 @@ def record_of(kind: str) -> Record:
 
 def stands_alone(kind: str) -> bool:
     return bool(_STANDING_ALONE.fullmatch(kind))
+
+
+def acts_on_instances(kind: str, body: Any) -> bool:
+    return kind == "aws_cloudwatch_metric_alarm" and bool(_EC2_ACTION.search(str(body)))
 
 
 def is_regional(kind: str) -> bool:

@@ -112,7 +112,7 @@ def addon_settings_stay(forecast: Forecast) -> Iterator[Risk]:
 
 def pod_roles(forecast: Forecast) -> Iterator[Risk]:
     """A pod keeps the source of credentials that it started with, so a switch restarts it."""
-    kept = list(forecast.kept())
+    kept = forecast.kept()
     if there := [found for found in kept if _gets_association(found.old, found.new)]:
         yield Risk(
             f"pods move to Pod Identity. {_restarts(there)}. All others keep their rights",
