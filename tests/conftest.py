@@ -46,6 +46,11 @@ pytest.register_assert_rewrite("tests.support", "tests.rig")
 import kubesynth  # noqa: E402, F401  Before any test imports a provider, so that it loads lazily.
 
 
+def pytest_collection_finish():
+    """What is imported by now lives to the end, and Hypothesis and pytest would sweep it often."""
+    gc.freeze()
+
+
 @pytest.fixture
 def write(tmp_path, monkeypatch):
     """Saves text or bytes in the current folder, which is empty, so that errors are short."""

@@ -15,11 +15,11 @@ from botocore.config import Config
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.iam.models import iam_backends
 from moto.moto_api._internal.models import moto_api_backend
-from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug import Request, Response
 
 from tests.rig.aws import moto_gaps
 from tests.rig.aws.eks_guards import GuardedEks
+from tests.rig.aws.moto_speed import moto_application
 from tests.rig.aws.permissions import Permissions
 from tests.rig.aws.rest_json import Router
 from tests.rig.helm import ChartRepository, releases
@@ -56,14 +56,13 @@ class Cloud:
         # Where Terraform runs, if at a private address. The cluster must then admit it.
         self.runner_address = None
         self._eks_router = Router("eks", self.eks)
-        self._moto = DomainDispatcherApplication(create_backend_app)
+        self._moto = moto_application()
         self._one_at_a_time = threading.Lock()
         self._clients = {}
         self._charts = ChartRepository()
         self._running = contextlib.ExitStack()
 
     def __enter__(self):
-        # This runs last, when a reset no longer takes seconds to load the managed policies.
         self._running.callback(moto_api_backend.reset)
         self._running.enter_context(moto_gaps.closed())
         # An account that an earlier test opened by itself has no managed policies.
