@@ -16,7 +16,7 @@ import pytest
 
 from kubesynth.output.files import OutputFile
 from kubesynth.output.writing import write_output
-from tests.rig.forked_command import run_forked
+from tests.rig.forked import run_forked
 from tests.rig.processes import wait_until
 from tests.rig.terraform import Terraform
 from tests.rig.tools import run

@@ -1,12 +1,11 @@
 """`validate` finds no error and no warning, at both ends of each version range."""
 
-import json
 from functools import cache
 
 import pytest
 
 from tests.rig import samples
-from tests.rig.tools import ROOT, run
+from tests.rig.tools import ROOT
 from tests.support import fleet
 
 TOOLCHAINS = [
@@ -90,19 +89,3 @@ def test_an_old_terraform_is_told_that_the_s3_lock_file_needs_a_newer_one(new_te
     terraform.write(samples.gke(backend={"bucket": "state", "region": "us-east-1"}))
     refusal = terraform.run("init", "-backend=false", check=False)
     assert "Unsupported Terraform Core version" in refusal.stderr
-
-
-def test_the_rigs_recorded_schema_is_the_providers_own(new_terraform):
-    def schema(**options):
-        stack = {"terraform": {"required_providers": {"aws": {"source": "hashicorp/aws"}}}}
-        terraform = new_terraform(**options).write(stack).init()
-        words = [terraform.program, "providers", "schema", "-json"]
-        printed = run(words, env=terraform.env, cwd=terraform.folder).stdout
-        [found] = json.loads(printed)["provider_schemas"].values()
-        return found
-
-    recorded, real = schema(), schema(tuned=False)
-
-    assert "aws_eks_cluster" in recorded["resource_schemas"]
-    for kind in ("provider", "resource_schemas", "data_source_schemas"):
-        assert recorded[kind] == {name: real[kind][name] for name in recorded[kind]}

@@ -20,7 +20,7 @@ from typer.testing import CliRunner
 from kubesynth.cli.main import app
 from kubesynth.errors import KubesynthError
 from tests.rig.api_proxy import Drop
-from tests.rig.forked_command import run_forked
+from tests.rig.forked import run_forked
 from tests.rig.processes import wait_until
 from tests.support import ROOT
 from tests.support.controller_objects import CONTROLLER_VERSIONS

@@ -1,4 +1,4 @@
-"""One process that answers for every provider which Terraform doesn't start for real.
+"""One process that answers for the stand-in providers, and for the relay to the real ones.
 
 Terraform starts a provider three times in a plan, and a new Python each time is slow. So what it
 starts is a launcher, which only passes on where this process listens for it.
@@ -6,9 +6,11 @@ starts is a launcher, which only passes on where this process listens for it.
 
 import atexit
 import base64
+import contextlib
 import functools
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
+
+import psutil
 
 from tests.rig.tools import ROOT
 
@@ -27,21 +32,32 @@ exec cat "$0/$$"
 """
 
 
-def launcher(add_service, *arguments, first=""):
+class Start(NamedTuple):
+    """One start of a provider. `env` and `cwd` are what Terraform gave it."""
+
+    server: object
+    env: dict
+    cwd: str
+    folder: Path
+    ending: contextlib.ExitStack
+
+
+def launcher(module, *arguments):
     """A command that is a provider for as long as this process runs.
 
-    `add_service(server, *arguments)` runs in the server's process, and returns the protocol's
-    version. `first` is shell code for the launcher to begin with.
+    The module's `add_service(start, *arguments)` runs in the server's process, and returns the
+    protocol's version.
     """
-    request = json.dumps([add_service.__module__, add_service.__name__, *map(str, arguments)])
-    return ["sh", "-c", first + LAUNCHER, _server_folder(), request]
+    request = json.dumps([f"tests.rig.{module}", *map(str, arguments)])
+    return ["sh", "-c", LAUNCHER, _server_folder(), request]
 
 
 @functools.cache
 def _server_folder():
     # With no TMPDIR, under which the path of a socket could be too long.
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    server = subprocess.Popen([sys.executable, "-m", __name__], cwd=ROOT, env={}, **pipes)
+    command = [sys.executable, "-m", __name__]
+    server = subprocess.Popen(command, cwd=ROOT, env={}, start_new_session=True, **pipes)
     atexit.register(server.communicate)
     return server.stdout.readline().strip()
 
@@ -59,17 +75,27 @@ def _answer_starts(folder, starts):
 def _serve(pipe, request, certificate, credentials):
     import grpc
 
-    module, function, *arguments = request
+    module, *arguments = request
     ended = threading.Event()
     end = {"Shutdown": grpc.unary_unary_rpc_method_handler(lambda *_: ended.set() or b"")}
     controller = grpc.method_handlers_generic_handler("plugin.GRPCController", end)
-    with pipe.open("w") as launched, ThreadPoolExecutor(10) as workers:
+    with contextlib.ExitStack() as ending:
+        launched = ending.enter_context(pipe.open("w"))
         pipe.unlink()
-        server = grpc.server(workers, [controller])
-        protocol = getattr(import_module(module), function)(server, *arguments)
-        server.add_secure_port(f"unix://{pipe}.socket", credentials)
+        # Only now is the launcher past its `exec`, during which its environment reads as empty.
+        process = psutil.Process(int(pipe.name))
+        env, cwd = process.environ(), process.cwd()
+        # A call may wait for another, and the rig lets Terraform make 30 at once.
+        server = grpc.server(ending.enter_context(ThreadPoolExecutor(40)), [controller])
+        start = Start(server, env, cwd, pipe.parent, ending)
+        protocol = import_module(module).add_service(start, *arguments)
+        if "PLUGIN_CLIENT_CERT" in env:
+            server.add_secure_port(f"unix://{pipe}.socket", credentials)
+            encoded = base64.b64encode(certificate).decode().rstrip("=")
+        else:
+            server.add_insecure_port(f"unix://{pipe}.socket")
+            encoded = ""
         server.start()
-        encoded = base64.b64encode(certificate).decode().rstrip("=")
         print(f"1|{protocol}|unix|{pipe}.socket|grpc|{encoded}", file=launched, flush=True)
         ended.wait()
         server.stop(1).wait()
@@ -84,4 +110,4 @@ if __name__ == "__main__":
         threading.Thread(target=_answer_starts, args=reading, daemon=True).start()
         print(scratch, flush=True)
         sys.stdin.read()
-    os._exit(0)  # A provider whose Terraform was killed is still waiting.
+    os.killpg(os.getpid(), signal.SIGKILL)  # With the real providers that it started.

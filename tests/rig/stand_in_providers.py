@@ -175,9 +175,10 @@ PROVIDERS = {
 }
 
 
-def add_service(server, name, path):
+def add_service(start, name, path):
     from tf.gen.tfplugin_pb2_grpc import add_ProviderServicer_to_server
     from tf.provider import ProviderServicer
 
-    add_ProviderServicer_to_server(ProviderServicer(Provider(name, path, *PROVIDERS[name])), server)
+    provider = Provider(name, path, *PROVIDERS[name])
+    add_ProviderServicer_to_server(ProviderServicer(provider), start.server)
     return 6

@@ -6,7 +6,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from tests.rig import recorded_schema, stand_in_providers
+from tests.rig.forked import forked_aws
 from tests.rig.provider_server import launcher
 from tests.rig.tools import environment, installed, run, tool
 
@@ -18,11 +18,8 @@ PROGRAMS = {
 PROVIDERS = {"bindings": "providers", "newest": "providers-newest"}
 STAND_IN_VERSIONS = {"env0/env0": "1.33.0", "hashicorp/google": "7.0.0"}
 REGISTRIES = ("registry.terraform.io", "registry.opentofu.org")
-TUNING = {
-    # Or the providers write every step to Terraform, which reads it and drops it.
-    "TF_LOG_SDK": "off",
-    "TF_LOG_PROVIDER_AWS": "off",
-}
+# Or Terraform makes a key and a certificate for each start of a provider.
+TUNING = {"TF_DISABLE_PLUGIN_TLS": "1"}
 
 
 class Terraform:
@@ -30,7 +27,7 @@ class Terraform:
 
     `scratch` takes the provider mirror and HOME. The stack goes in `folder`, by default a new
     one under `scratch`. `env` adds variables, and `self.env` may be changed between commands.
-    `tuned` saves time with TUNING, GOGC, recorded_schema.py and kept_tokens/. A benchmark must not.
+    `tuned` saves time with TUNING, GOGC, provider_relay.py and forked.py. A benchmark must not.
     """
 
     def __init__(
@@ -53,14 +50,12 @@ class Terraform:
         self.env = environment(
             scratch / "home",
             self.program,
-            Path(__file__).with_name("kept_tokens") / "aws" if tuned else tool("aws"),
+            forked_aws() if tuned else tool("aws"),
             TF_CLI_CONFIG_FILE=settings,
             TF_IN_AUTOMATION="1",
             TF_INPUT="0",
             **(TUNING if tuned else {"GOGC": "100"}) | dict(env),
         )
-        (scratch / "home/bin/real-aws").unlink(missing_ok=True)
-        (scratch / "home/bin/real-aws").symlink_to(tool("aws"))
         mirror = json.dumps(str(self._mirror))
         settings.write_text(
             f"provider_installation {{\n filesystem_mirror {{ path = {mirror} }}\n}}\n"
@@ -68,8 +63,7 @@ class Terraform:
         plugins = installed(Path(PROVIDERS[providers], "plugins", REGISTRIES[0]))
         for binary in plugins.glob("*/*/*/*/terraform-provider-*"):
             namespace, name, version, self._platform, _ = binary.relative_to(plugins).parts
-            is_recorded = tuned and name == "aws"
-            command = recorded_schema.provider_command(binary) if is_recorded else [binary]
+            command = launcher("provider_relay", name, binary) if tuned else [binary]
             self.add_provider(f"{namespace}/{name}", version, command)
 
     def add_provider(self, source, version, command):
@@ -85,7 +79,7 @@ class Terraform:
         """Swaps a provider for ours in stand_in_providers.py, which keeps its data at `path`."""
         for registry in REGISTRIES:
             shutil.rmtree(self._mirror / registry / source, ignore_errors=True)
-        command = launcher(stand_in_providers.add_service, source.split("/")[1], path)
+        command = launcher("stand_in_providers", source.split("/")[1], path)
         self.add_provider(source, STAND_IN_VERSIONS[source], command)
 
     def write(self, stack, name="cdk.tf.json"):

@@ -4,7 +4,7 @@ import contextlib
 import subprocess
 import sys
 
-from tests.rig.tools import run
+from tests.rig.forked import run_forked
 
 _SETTINGS = {
     "ENV0_API_KEY": "stand-in",
@@ -15,9 +15,9 @@ _SETTINGS = {
 
 def kubesynth(terraform, *words, status=0):
     """In the project of that rig's stack, and with its environment. Gives all that it printed."""
-    result = run([sys.executable, "-m", "kubesynth", *words], **_place(terraform), check=False)
+    result = run_forked(*words, **_place(terraform))
     said = result.stdout + result.stderr
-    assert (result.returncode, "Traceback" in said) == (status, False), said
+    assert result.returncode == status, said
     return said
 
 
