@@ -16,13 +16,14 @@ from tf.gen.tfplugin_pb2 import ConfigureProvider, GetProviderSchema
 
 from tests.rig.words_in_use import words_in_use
 
-# A provider serves only a caller that knows these.
-HANDSHAKE = {
+SETTINGS = {
+    # A provider serves only a caller that knows these two.
     "TF_PLUGIN_MAGIC_COOKIE": "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
     "PLUGIN_PROTOCOL_VERSIONS": "5,6",
     # Or it writes out every step.
     "TF_LOG_SDK": "off",
     "TF_LOG_PROVIDER_AWS": "off",
+    "GOMEMLIMIT": "400MiB",  # A process that is kept has time to grow.
 }
 # Each call under its names in protocols 5 and 6.
 SCHEMA = ("GetSchema", "GetProviderSchema", "GetResourceIdentitySchemas")
@@ -33,7 +34,7 @@ REPEATABLE = ("Validate", "Upgrade")
 # Configured once for the same settings and credentials. The others would remember a cluster's
 # CRDs and tokens, so each command gets new ones.
 REUSED = ("aws", "random")
-MOST_KEPT = 4
+MOST_KEPT = 3
 
 _starting = threading.Lock()
 _kept = {}
@@ -44,7 +45,7 @@ class Provider:
 
     def __init__(self, binary, env, cwd=None):
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
-        process = subprocess.Popen([binary], env=env | HANDSHAKE, cwd=cwd, **streams)
+        process = subprocess.Popen([binary], env=env | SETTINGS, cwd=cwd, **streams)
         weakref.finalize(self, lambda: (process.kill(), process.communicate()))
         _, protocol, _, socket, *_ = process.stdout.readline().split("|")
         self.protocol = int(protocol)
