@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 PIP := "$(BIN)/python" -m pip --quiet --disable-pip-version-check
 # Compiling all the AWS bindings takes a minute. Python caches the few that a run imports.
 INSTALL := $(PIP) install --no-compile --constraint constraints.txt
-# More than two cores would seem to need, since an apply mostly waits.
+# An apply pauses between its polls, so with fewer workers two cores are at times idle.
 WORKERS ?= 5
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -12,13 +12,15 @@ export PATH := $(BIN):$(CURDIR)/.tools/node/bin:$(PATH)
 export AWS_EC2_METADATA_DISABLED := true
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: synth test test-pods check-charts quick lint bench bench-pods snapshots docs docs-serve node test-tools pod-tools
+.PHONY: synth test test-pods check-charts quick lint bench bench-pods snapshots docs docs-serve node test-tools programs pod-tools
+ifndef INSTALLING
 .NOTPARALLEL:
+endif
 
 synth: node  ## Write app.py's output to cdktf.out and cdk8s.out.
 	"$(BIN)/kubesynth" synth
 
-test: lint test-tools  ## Every check that needs no root.
+test: test-tools lint  ## Every check that needs no root.
 	"$(BIN)/kubesynth" synth --check
 	"$(BIN)/pytest" --numprocesses=$(WORKERS) --dist=loadfile --no-loadscope-reorder
 
@@ -68,7 +70,11 @@ pod-tools: .venv/.dev node
 node: .venv/.runtime
 	"$(BIN)/python" tools/install.py node
 
-test-tools: .venv/.dev .tools/wheels/.installed
+# Side by side, since each download leaves a core idle.
+test-tools: .venv/.runtime
+	$(MAKE) --no-print-directory --jobs=4 INSTALLING=1 .venv/.dev .venv/.compiled .tools/wheels/.installed programs
+
+programs: .venv/.runtime
 	"$(BIN)/python" tools/install.py
 
 .venv/.runtime: pyproject.toml constraints.txt
@@ -79,6 +85,11 @@ test-tools: .venv/.dev .tools/wheels/.installed
 
 .venv/.dev: .venv/.runtime
 	$(INSTALL) --editable '.[dev]'
+	touch $@
+
+# One test imports them all.
+.venv/.compiled: .venv/.runtime
+	"$(BIN)/python" -m compileall -q .venv/lib/python*/site-packages/cdktf_cdktf_provider_aws
 	touch $@
 
 # The packaging tests install from here, so that they reach no registry.
