@@ -248,7 +248,9 @@ def test_a_night_with_clients_that_no_setting_shows(space, use_policy, tmp_path)
     space.create(deployment(pod("db", run=DATABASE, image=images.POSTGRES)))
     wait_until(lambda: sql("create table rows (name text)"), "the database to start")
     told_by_secret(space, "pgbouncer", database + ".svc.cluster.local", PGBOUNCER, images.POOLER)
-    terraform = Terraform(tmp_path, env={"TMPDIR": SCRATCH}).write(TERRAFORM, "main.tf").init()
+    # The rig's shortcuts keep their sockets in /tmp, which is read-only here.
+    terraform = Terraform(tmp_path, env={"TMPDIR": SCRATCH}, tuned=False)
+    terraform.write(TERRAFORM, "main.tf").init()
     given = {"kubeconfig": space.node.kubeconfig, "namespace": here, "script": WRITER}
     terraform.env |= {f"TF_VAR_{name}": str(value) for name, value in given.items()}
     terraform.apply("-var=release=1")

@@ -23,6 +23,8 @@ SETTINGS = {
     # Or it writes out every step.
     "TF_LOG_SDK": "off",
     "TF_LOG_PROVIDER_AWS": "off",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "CHECKPOINT_DISABLE": "1",
     "GOMEMLIMIT": "400MiB",  # A process that is kept has time to grow.
 }
 # Each call under its names in protocols 5 and 6.
@@ -33,8 +35,8 @@ STOP = ("Stop", "StopProvider")
 REPEATABLE = ("Validate", "Upgrade")
 # Configured once for the same settings and credentials. The others would remember a cluster's
 # CRDs and tokens, so each command gets new ones.
-REUSED = ("aws", "random")
-MOST_KEPT = 3
+REUSED = "aws"
+MOST_KEPT = 2  # Each takes 400 MiB.
 
 _starting = threading.Lock()
 _kept = {}
@@ -65,7 +67,7 @@ class Relay(grpc.GenericRpcHandler):
     """What Terraform takes for one start of a provider."""
 
     def __init__(self, start, name, binary):
-        self._start, self._name, self._binary = start, name, binary
+        self._start, self._binary, self._is_reused = start, binary, name == REUSED
         with _starting:
             self.provider = self._unconfigured = _unconfigured(binary, start.folder)
 
@@ -91,18 +93,18 @@ class Relay(grpc.GenericRpcHandler):
                 return _schema(self._unconfigured, name)
         if name in CONFIGURE:
             return self._configure(name, request)
-        if name in STOP and (self._name in REUSED or self.provider is self._unconfigured):
+        if name in STOP and (self._is_reused or self.provider is self._unconfigured):
             return b""  # It would refuse all later work.
         return self.provider.call(name, request)
 
     def _configure(self, name, request):
-        key = (self._binary, request, *(_login(self._start.env) if self._name == "aws" else ()))
+        key = (self._binary, request, *_login(self._start.env))
         if not (found := _kept.pop(key, None)):
             env = self._start.env | {"TMPDIR": self._start.folder}
             provider = Provider(self._binary, env, self._start.cwd)
             found = provider, provider.call(name, request)
         self.provider, answer = found
-        if self._name in REUSED and not ConfigureProvider.Response.FromString(answer).diagnostics:
+        if self._is_reused and not ConfigureProvider.Response.FromString(answer).diagnostics:
             _kept[key] = found
             for oldest in list(_kept)[:-MOST_KEPT]:
                 _kept.pop(oldest, None)
