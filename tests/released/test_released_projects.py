@@ -138,6 +138,8 @@ def test_a_diff_from_the_released_output_finds_no_error_and_replaces_no_node_gro
             if change["action"] == "replace" and change["subject"].startswith("aws_eks_node_group")
         ]
         assert replaced == []
+        problems = [risk["problem"] for risk in json.loads(result.stdout)["risks"]]
+        assert [p for p in problems if "depends_on" in p or p.startswith("output.")] == []
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from kubesynth.addons.egress_options import Egress, host_of
+from kubesynth.addons.egress_options import CA_FOLDER, CA_VOLUME, Egress, host_of
 from kubesynth.addons.secrets import Secrets, secret_variable
 from kubesynth.addons.spec import ChartRecord, HelmRelease, chart_records
 from kubesynth.core.component import warn_once
@@ -21,8 +21,6 @@ _DIRECT_FROM_PODS = (
 )
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY")
 _LOGIN = "^[A-Za-z0-9._~%-]+:[A-Za-z0-9._~%-]+$"
-_CA_VOLUME = "private-ca"
-_CA_FOLDER = "/etc/private-ca"
 
 Variables = dict[str, str | dict[str, str]]
 
@@ -165,11 +163,11 @@ def _pod_values(
     assert chart.env
     variables = proxy_variables(part, egress, secrets, f"{name}-proxy")
     if mounts:
-        secrets.add(secret := f"{name}-{_CA_VOLUME}", certificate_files(egress))
+        secrets.add(secret := f"{name}-{CA_VOLUME}", certificate_files(egress))
         # These programs are in Go, which reads this folder besides the image's own bundle.
-        variables["SSL_CERT_DIR"] = _CA_FOLDER
-        volume = {"name": _CA_VOLUME, "secret": {"secretName": secret}}
-        mounted = {"name": _CA_VOLUME, "mountPath": _CA_FOLDER, "readOnly": True}
+        variables["SSL_CERT_DIR"] = CA_FOLDER
+        volume = {"name": CA_VOLUME, "secret": {"secretName": secret}}
+        mounted = {"name": CA_VOLUME, "mountPath": CA_FOLDER, "readOnly": True}
         for volumes, volume_mounts in chart.mounts.items():
             yield _at(volumes, [volume])
             yield _at(volume_mounts, [mounted])

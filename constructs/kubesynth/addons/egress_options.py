@@ -13,6 +13,8 @@ from kubesynth.errors import Problem
 from kubesynth.terraform.part_options import KNOWN_NOW, NO_REPEATS, matching, unused
 
 ANY_REGISTRY = "*"
+CA_VOLUME = "private-ca"
+CA_FOLDER = "/etc/private-ca"
 
 _HOST = r"[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?"
 _PORT = r"(:(?P<port>\d{1,5}))?"

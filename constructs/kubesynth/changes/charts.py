@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import reduce
 from typing import Any
 
+from kubesynth.addons.egress_options import CA_FOLDER, CA_VOLUME
 from kubesynth.addons.spec import Danger, DiffRules, chart_records
 from kubesynth.aws.nodes.options import GROUP_LABEL
 from kubesynth.catalog.charts import HelmChart
@@ -17,7 +18,7 @@ from kubesynth.changes.harmless import (
     becomes,
     compatible_version,
     first_of,
-    gains,
+    gains_only,
     later_patch,
     never,
     same_image,
@@ -111,7 +112,7 @@ def quiet_in_release(forecast: Forecast, origin: str) -> Quiet:
     )
     has_images = all(helm_value(body, path) for body, of in ours for path in [*of.images][:1])
     egress = {path: _mirrors(image, release, has_images) for path, image in record.images.items()}
-    egress[" ".join([*record.mounts, *record.mounts.values()])] = gains
+    egress[" ".join([*record.mounts, *record.mounts.values()])] = gains_only(_is_the_ca)
     known = first_of(has_rules, _placement(forecast), KNOWN_VALUES, ANY_VALUES, stated, egress)
     return {
         "version": always if rules.on_upgrade else compatible_version,
@@ -119,6 +120,11 @@ def quiet_in_release(forecast: Forecast, origin: str) -> Quiet:
         "chart": when(has_charts),
         **_below("values", known),
     }
+
+
+def _is_the_ca(item: Any) -> bool:
+    """The volume that the option for a private CA adds, or its mount."""
+    return at(item, "name") == CA_VOLUME and at(item, "mountPath") in (None, CA_FOLDER)
 
 
 def quiet_in_addon(forecast: Forecast, addon: Any) -> Quiet:

@@ -114,6 +114,13 @@ def gains(old: Any, new: Any) -> bool:
     return all(item in listed(new) for item in listed(old))
 
 
+def gains_only(is_harmless: Callable[[Any], bool]) -> Check:
+    """It keeps each item of a list, and each new one is harmless."""
+    return lambda old, new: (
+        gains(old, new) and all(item in listed(old) or is_harmless(item) for item in listed(new))
+    )
+
+
 def same_items(old: Any, new: Any) -> bool:
     return gains(old, new) and gains(new, old)
 

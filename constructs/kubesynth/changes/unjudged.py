@@ -42,7 +42,7 @@ from kubesynth.changes.rules.hcloud import upgraded
 from kubesynth.changes.rules.kubernetes_objects import IMMUTABLE
 from kubesynth.changes.rules.stacks import TARGETS
 from kubesynth.changes.trees import Item, TreePath, at, entries, listed
-from kubesynth.core.trees import dig
+from kubesynth.changes.wiring import gives_another_value, is_wiring, quiet_wiring
 from kubesynth.output.files import TERRAFORM_DIR
 from kubesynth.terraform.blocks import GUARD
 from kubesynth.terraform.references import references
@@ -52,9 +52,9 @@ _Explained = dict[tuple[str, str], dict[str, Check]]
 
 _CHECK_IT = "Check what that does before you apply."
 _ANY_RESOURCE: Quiet = {
-    "depends_on tags_all": always,
+    "tags_all": always,
     "timeouts.*": matches(r"[1-9]\d+m|[1-9]\d*h\w*"),
-    "lifecycle.create_before_destroy lifecycle.*condition": always,
+    "lifecycle.create_before_destroy": always,
     "lifecycle.replace_triggered_by": lambda old, new: gains(new, old),
     "lifecycle.prevent_destroy": lambda old, new: not old,
     "lifecycle.ignore_changes": gains,
@@ -200,7 +200,9 @@ def _of_a_block(forecast: Forecast, block: Kept, quiet: Quiet) -> str | None:
     if kind in ("output", "var"):
         is_unmarked = at(old, "sensitive") and not at(new, "sensitive")
         is_shown = is_unmarked or str(new).count("nonsensitive(") > str(old).count("nonsensitive(")
-        return "shows a value that was sensitive" if is_shown else None
+        if is_shown:
+            return "shows a value that was sensitive"
+        return "changes its value" if gives_another_value(forecast, block) else None
     if kind == "module":  # One that changes has its rule.
         is_new = old is None and address not in forecast.new.moves().values()
         return "adds resources that the output doesn't show" if is_new else None
@@ -237,13 +239,13 @@ def _updated(forecast: Forecast, resource: Kept, explained: Quiet) -> Iterator[R
         old, new = with_all_values(old), with_all_values(new)
     old, new = record.as_applied(old), record.as_applied(new)
     quiet = first_of(explained, _quiet_in(forecast, resource), record.quiet_changes, _ANY_RESOURCE)
-    paths = [path for path in unjudged(old, new, quiet) if not _is_wiring(forecast, path, old, new)]
+    paths = [path for path in unjudged(old, new, quiet) if not is_wiring(forecast, path, old, new)]
     if not paths:
         return
     risk = _risk(forecast.name, address, _changes(paths, Mask.of(address, old, new)))
     danger = loss_of(forecast, origin)
     is_known = record.is_judged or forecast.knows_replacements
-    if is_known or all(path[0] in ("lifecycle", "provisioner") for path in paths):
+    if is_known or all(path[0] in ("depends_on", "lifecycle", "provisioner") for path in paths):
         yield risk
     elif danger.error and any(_IDENTITY.fullmatch(str(path[0])) for path in paths):
         event = f"{risk.problem}, and probably replaces it. {danger.problem}"
@@ -262,6 +264,7 @@ def _quiet_in(forecast: Forecast, resource: Kept) -> Quiet:
         "region": when(is_regional(kind)),
         "provider": when(kind.partition("_")[0] in TARGETS),
         "count for_each": always if is_ours else _same_instances(kind),
+        **quiet_wiring(forecast, resource),
     }
     if is_ours and GUARD in forecast.old.resources | forecast.new.resources:  # It has a rule.
         quiet["lifecycle.prevent_destroy"] = when(
@@ -302,28 +305,6 @@ def _same_instances(kind: str) -> Check:
         return stands_alone(kind) or not grows
 
     return check
-
-
-def _is_wiring(forecast: Forecast, path: TreePath, old: Any, new: Any) -> bool:
-    """It takes up what an option creates, or lets go of what is destroyed, which has its risk."""
-    was, now = _at_path(old, path), _at_path(new, path)
-    before, after = set(references(was)), set(references(now))
-    names = [at(forecast.old.resources[address], "metadata.name") for address in forecast.deleted]
-    if (now is None and was and was in names) or (before - after).intersection(forecast.deleted):
-        return True
-    return any(map(forecast.is_ours, (after - before).intersection(forecast.created)))
-
-
-def _at_path(value: Any, path: TreePath) -> Any:
-    for step in path:
-        items = listed(value)
-        if not isinstance(step, Item):
-            value = dig(items[0] if len(items) == 1 else None, step)
-        elif isinstance(step.label, int):
-            value = dig(items, step.label)
-        else:
-            value = [item for item in items if step.label in (at(item, "name"), at(item, "key"))]
-    return value
 
 
 def _in_objects(comparison: Comparison, explained: _Explained) -> Iterator[Risk]:

@@ -98,8 +98,40 @@ reported:
   deployments ask for more than a node has: {helm_release.agent: {values: {requests: {memory: 60Gi}}}}
   the controller's rollout can't start: {Deployment/hcloud-csi-controller: {spec.strategy.rollingUpdate: {maxSurge: 0, maxUnavailable: 0}}}
   an HPA scales the controller: {HorizontalPodAutoscaler/hcloud-csi-controller: {metadata.namespace: kube-system, spec.maxReplicas: 9}}
+  nodes no longer wait for their role's policies: {aws_eks_node_group.eks: {depends_on: []}}
+  a precondition that always fails:
+    aws_eks_cluster.eks: {lifecycle.precondition: [{condition: "${false}", error_message: a}]}
+  a precondition in place of a group's own:
+    aws_eks_node_group.eks: {lifecycle.precondition: [{condition: "${false}", error_message: a}]}
+  a postcondition that stops the apply halfway:
+    aws_vpc.vpc: {lifecycle.postcondition: [{condition: '${self.id == ""}', error_message: a}]}
+  a log key that nothing checks: {aws_cloudwatch_log_group.eks: {kms_key_id: "arn:aws:kms:us-east-1:111122223333:key/none"}}
+  a table's key that nothing checks:
+    before: {aws_dynamodb_table.t: {name: a}}
+    aws_dynamodb_table.t: {server_side_encryption: {enabled: true, kms_key_arn: "arn:aws:kms:us-east-1:111122223333:key/none"}}
+  a priority class that may not exist: {DaemonSet/hcloud-csi-node: {spec.template.spec.priorityClassName: high}}
+  a Secret hides the agent's programs:
+    helm_release.agent: {values: {customSecretMounts: [{volumeName: a, secretName: a, mountPath: /usr/bin}]}}
+  a Secret climbs out of its folder:
+    helm_release.agent: {values: {customSecretMounts: [{volumeName: a, secretName: a, mountPath: /secrets/../usr}]}}
+  a volume hides a controller's files:
+    helm_release.karpenter: {values: {extraVolumes: [{name: a, emptyDir: {}}], controller: {extraVolumeMounts: [{name: a, mountPath: /etc}]}}}
+  an output names another cluster: {output.cluster_name: {value: other}}
 
 quiet:
+  a bucket waits for one more resource:
+    before: {aws_s3_bucket.b: {bucket: files, depends_on: [aws_vpc.vpc]}}
+    aws_s3_bucket.b: {depends_on: [aws_vpc.vpc, aws_eks_cluster.eks]}
+  a bucket waits for the VPC through the cluster:
+    before: {aws_s3_bucket.b: {bucket: files, depends_on: [aws_vpc.vpc]}}
+    aws_s3_bucket.b: {depends_on: [aws_eks_cluster.eks]}
+  logs get a key that the stack has:
+    before: {aws_kms_key.logs: {description: logs}}
+    aws_cloudwatch_log_group.eks: {kms_key_id: "${aws_kms_key.logs.arn}"}
+  a priority class of Kubernetes' own: {DaemonSet/hcloud-csi-node: {spec.template.spec.priorityClassName: system-node-critical}}
+  a Secret in a folder of its own:
+    helm_release.agent: {values: {customSecretMounts: [{volumeName: a, secretName: a, mountPath: /etc/secrets/db}]}}
+  an output is described: {output.cluster_name: {description: The name}}
   the policy gets a label: {MutatingPolicy/inject-dependency-init-containers: {metadata.labels: {team: a}}}
   pods get a company's annotation: {Deployment/hcloud-csi-controller: {spec.template.metadata.annotations: {example.com/team: a}}}
   an app of one's own:

@@ -167,7 +167,7 @@ RESOURCES = {
         ],
         Danger("That loses the logs in it", "Export those that you must keep."),
         reset=["kms_key_id skip_destroy"],
-        quiet={"kms_key_id retention_in_days": always, "skip_destroy": becomes(True)},
+        quiet={"retention_in_days": always, "skip_destroy": becomes(True)},
     ),
     "aws_iam_role": Record(
         [*NAMES, Argument("path", "/")],

@@ -69,7 +69,7 @@ RESOURCES = {
         harmless="deletion_protection_enabled",
         quiet={
             "deletion_protection_enabled point_in_time_recovery.enabled": becomes(True),
-            "server_side_encryption table_class": always,
+            "table_class": always,
             "read_capacity write_capacity": rises,
         },
     ),

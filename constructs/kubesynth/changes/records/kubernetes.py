@@ -14,6 +14,7 @@ from kubesynth.changes.harmless import (
     compatible_version,
     first_of,
     gains,
+    gains_only,
     is_new,
     matches,
     more_exceptions,
@@ -187,6 +188,12 @@ def _same_but_for_elections(old: Any, new: Any) -> bool:
     return before == after
 
 
+def _is_in_a_folder_for_secrets(mount: Any) -> bool:
+    """Anywhere else, a mount may hide the image's own files."""
+    path = str(at(mount, "mountPath"))
+    return bool(re.fullmatch(r"(/etc|/opt|/var)?/secret[\w-]*(/[\w-][\w.-]*)*/?", path))
+
+
 _SOME_REPLICAS = within(1, 50)
 _SIZES: Quiet = {
     "*resources.limits.memory": _enough("128Mi"),
@@ -235,7 +242,8 @@ KNOWN_VALUES: Quiet = {
     "requests.memory": within(0, "16Gi"),
     "requests.cpu": within(0, 8),
     "deploymentPodWarmPoolSize": within(0, 10),
-    "customSecrets.* customSecretMounts": gains,
+    "customSecrets.*": gains,
+    "customSecretMounts": gains_only(_is_in_a_folder_for_secrets),
     # The autoscaler's.
     "extraArgs.expander": matches(r"((least-(nodes|waste)|most-pods|priority|random),?)+"),
     "extraArgs.scan-interval": matches(r"[1-9]\d?s|1m"),
@@ -251,7 +259,9 @@ _ANY_OBJECT: Quiet = {
     "spec.template.metadata.labels": lambda old, new: gains(old, new) and describes(old, new),
     **_VARIABLES,
     **_SIZES,
-    f"{_OF_A_CONTAINER}.env.LOG_LEVEL {_POD}.priorityClassName": always,
+    f"{_OF_A_CONTAINER}.env.LOG_LEVEL": always,
+    # Every cluster has these two. No pod is admitted with a class that doesn't exist.
+    f"{_POD}.priorityClassName": matches("system-(cluster|node)-critical"),
     f"{_POD}.imagePullSecrets": gains,
 }
 _BINDING: Quiet = {"subjects": same_items}

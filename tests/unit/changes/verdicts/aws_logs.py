@@ -1,6 +1,6 @@
 from kubesynth import AwsAgentStack
 from tests.support.aws_stacks import ACCOUNT
-from tests.support.option_walk import QUIET, UNSET, WIDER, Walk
+from tests.support.option_walk import NOT_JUDGED, QUIET, UNSET, WIDER, Walk
 
 logs = Walk("LogStorageStack", agent_key="a", external_id="id")
 
@@ -19,7 +19,7 @@ STEPS = [
         agent_key=UNSET,
         external_id=UNSET,
     ),
-    logs.change("external_id", "other", WIDER),
+    logs.change("external_id", "other", f"{WIDER}, {NOT_JUDGED}"),
     logs.change("create_roles", False, "error destroyed-but-looked-up", "error created-but-exists"),
     logs.change("region", "eu-west-1", "error other-region"),
     logs.change("tags", {"Team": "a"}, QUIET),

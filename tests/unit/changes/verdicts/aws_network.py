@@ -1,4 +1,4 @@
-from tests.support.option_walk import AGENT, QUIET, UNSET
+from tests.support.option_walk import AGENT, NOT_JUDGED, QUIET, UNSET
 
 PRIVATE = [f"172.16.{third}.0/21" for third in (0, 16, 32, 48, 64)]
 PUBLIC = [f"172.16.{third}.0/22" for third in (8, 24, 40, 56, 72)]
@@ -20,7 +20,7 @@ STEPS = [
     per_zone.change(
         "public_subnets_cidr_blocks", PUBLIC[:4], "warning destroyed, warning replaced", QUIET
     ),
-    existing.change("private_subnet_ids", [A, B, C], MORE_SUBNETS),
+    existing.change("private_subnet_ids", [A, B, C], MORE_SUBNETS, f"{MORE_SUBNETS}, {NOT_JUDGED}"),
     existing.change(
         "vpc_id",
         UNSET,

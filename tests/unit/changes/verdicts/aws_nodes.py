@@ -52,7 +52,7 @@ STEPS = [
     own_groups.change(
         "attach_cluster_security_group",
         False,
-        f"{WIDER}, {NEW_NODES}",
+        f"{WIDER}, {NEW_NODES}, {NOT_JUDGED}",
     ),
     AGENT.change("pods_use_node_role", True, f"{WIDER}, {NEW_NODES}", f"{NEW_NODES}, {NOT_JUDGED}"),
     AGENT.change("encrypt_disks", False, f"{NEW_NODES}, {NOT_JUDGED}", NEW_NODES),

@@ -22,7 +22,7 @@ POD_SETTINGS = {
     "annotations": {"a": "b"},
     "env": {"LOG_LEVEL": "debug"},
     "labels": {"a": "b"},
-    "priority_class": "high",
+    "priority_class": "system-cluster-critical",
     "resources.limits": {"memory": "128Mi"},
     "sidecar_resources.requests": {"cpu": "10m"},
 }
@@ -54,6 +54,7 @@ STEPS = [
         for pods in ("controller", "node")
         for option, value in POD_SETTINGS.items()
     ),
+    csi.change("node.priority_class", "high", NOT_JUDGED, QUIET),
     csi.change("controller.tolerations", [{"key": "a"}], QUIET),
     csi.change("node.tolerations", [{"key": "a"}], QUIET, NOT_JUDGED),
     csi.change("controller.replicas", 2, QUIET, LEFT),
