@@ -90,7 +90,7 @@ _SETTINGS: Quiet = {
 _PASSIVE = ("check", "data", "import", "local", "moved", "output", "removed", "var")
 _SWITCH_OF_POD_ROLES: Quiet = {
     f"*{ROLE_ANNOTATION} metadata.annotations *_role_arn pod_identity_association": always,
-    "preserve": always,
+    "preserve depends_on": always,
     "lifecycle.ignore_changes": lambda old, new: old == ["service_account_role_arn"] or not old,
     "assume_role_policy": switches_pod_roles,
 }
