@@ -42,7 +42,7 @@ from kubesynth.changes.rules.hcloud import upgraded
 from kubesynth.changes.rules.kubernetes_objects import IMMUTABLE
 from kubesynth.changes.rules.stacks import TARGETS
 from kubesynth.changes.trees import Item, TreePath, at, entries, listed
-from kubesynth.changes.wiring import gives_another_value, is_wiring, quiet_wiring
+from kubesynth.changes.wiring import gives_another_value, is_wiring, lost_outputs, quiet_wiring
 from kubesynth.output.files import TERRAFORM_DIR
 from kubesynth.terraform.blocks import GUARD
 from kubesynth.terraform.references import references
@@ -189,6 +189,7 @@ def _in_stacks(comparison: Comparison, explained: _Explained) -> Iterator[Risk]:
                 quiet = first_of(explained[name, address], login)
                 if event := _of_a_block(forecast, block, quiet):
                     yield _risk(name, address, event)
+        yield from (_risk(name, address, "is removed") for address in lost_outputs(forecast))
 
 
 def _of_a_block(forecast: Forecast, block: Kept, quiet: Quiet) -> str | None:

@@ -1,6 +1,7 @@
 """Changes to how a stack's blocks name, await and check each other, and which are harmless."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from kubesynth.changes.documents import type_of
@@ -60,6 +61,15 @@ def gives_another_value(forecast: Forecast, output: Kept) -> bool:
     counts = [[at(s.blocks.get(a), "count") for a in sources] for s in (forecast.old, forecast.new)]
     is_recounted = sources == set(references(new)) and counts[0] != counts[1]
     return not is_recounted and forecast.difference("value", old, new) is not None
+
+
+def lost_outputs(forecast: Forecast) -> Iterator[str]:
+    """Those that go while their resources stay. cdktf's own have no reader left."""
+    for address, body in forecast.old.blocks.items():
+        is_lost = address.startswith("output.") and address not in forecast.new.blocks
+        is_own = not address.startswith("output.cross-stack-output-")
+        if is_lost and is_own and not _follows(forecast, at(body, "value"), None):
+            yield address
 
 
 def _items(value: Any) -> Any:

@@ -97,3 +97,14 @@ def test_each_policy_that_the_options_write_is_known_as_ours(engine, options):
 def test_a_changed_file_that_is_no_stack_or_chart_is_not_judged():
     old, new = ({"cdktf.out/stacks/prod/run.sh": OutputFile(text)} for text in "ab")
     assert [risk.place for risk in Verdict(old, new).risks] == ["prod"]
+
+
+@pytest.mark.parametrize(
+    ("name", "staying", "warns"),
+    [("role", True, True), ("role", False, False), ("cross-stack-output-role", True, False)],
+)
+def test_a_removed_output_is_reported_while_its_resource_stays(name, staying, warns):
+    role = {"aws_iam_role": {"a": {"name": "a"}}}
+    old = stack(resource=role, output={name: {"value": "${aws_iam_role.a.arn}"}})
+    verdict = Verdict(old, stack(resource=role if staying else {}))
+    assert (f"output.{name}" in [risk.subject for risk in verdict.risks]) == warns
