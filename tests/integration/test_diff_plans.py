@@ -159,6 +159,8 @@ def ordinary_changes():
         tags={"Team": "platform"},
         max_capacity=40,
         enable_calico=True,
+        nat_gateway_per_zone=True,
+        public_subnets_cidr_blocks=["172.16.8.0/22", "172.16.24.0/22"],
         node_disk_size=100,
         cluster_log_types=["audit"],
         permissions_boundary=f"arn:aws:iam::{ACCOUNT}:policy/boundary",
@@ -205,6 +207,10 @@ def test_diff_and_plan_agree_on_a_change_of_options(change, cloud, terraform):
     of_a_rename = {f"destroyed/prod/{FILE_SYSTEM[0]}", f"immutable-field/prod/{CLASS}"}
     assert unshared == (of_a_rename if change is other_nodes_and_storage else set())
     assert any(not risk.warning for risk in risks) == bool(expected)
+    for found in (risks, verdict.risks):
+        ids = [risk.id for risk in found if risk.rule == "new-nat-address"]
+        gains_one = change is ordinary_changes
+        assert ids == (["new-nat-address/prod/aws_nat_gateway.vpc/warning"] if gains_one else [])
 
 
 @pytest.mark.parametrize(

@@ -128,6 +128,8 @@ error:
     new: {overrides: {aws_iam_role.deployment: {assume_role_policy: '{"Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "*"}, "Condition": {"Bool": {"aws:SecureTransport": "true"}}}]}'}}}
 
 warning:
+  a gateway in each zone: {new: {nat_gateway_per_zone: true}}
+  a gateway in each named zone: {both: {azs: [eu-west-1a, eu-west-1b]}, new: {nat_gateway_per_zone: true}}
   waits in an image with no nc: {of: wait_for, new: {image: "nginx:1.29"}}
   the same under the older engine: {of: wait_for, both: {engine: cluster-policy}, new: {image: "nginx:1.29"}}
   one more office:
@@ -339,7 +341,7 @@ quiet:
   an addon's next release: {old: {coredns_version: v1.12.1-eksbuild.2}, new: {coredns_version: v1.12.4-eksbuild.1}}
   the metrics server: {new: {addons: {metrics-server: {}}}}
   Calico: {new: {enable_calico: true}}
-  a gateway in each zone: {new: {nat_gateway_per_zone: true}}
+  more nodes behind each zone's gateway: {both: {nat_gateway_per_zone: true}, new: {max_capacity: 40}}
   EKS's own protection: {new: {deletion_protection: true}}
   more CPUs for Karpenter: {both: {autoscaling: karpenter}, new: {karpenter: {max_cpus: 400}}}
   a release with a role:

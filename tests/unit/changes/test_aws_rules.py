@@ -33,7 +33,6 @@ def test_ordinary_changes_raise_nothing():
         max_capacity=40,
         min_capacity=1,
         enable_calico=True,
-        nat_gateway_per_zone=True,
         project_ids=["project"],
         agent_pool_name="other",
         agent_chart_version="v5.6.0",

@@ -100,6 +100,16 @@ def test_a_lost_instance_has_the_id_that_diff_gives_it():
     assert '- aws_db_instance.main["b"]' in text
 
 
+def test_a_further_nat_gateway_is_one_warning():
+    gateway = {"subnet_id": "subnet-a"}
+    ids, _ = judged(
+        *(entry(f"aws_nat_gateway.vpc[{index}]", "no-op", gateway, gateway) for index in (0, 1)),
+        entry("aws_nat_gateway.vpc[2]", "create", None, gateway),
+        resource={"aws_nat_gateway": {"vpc": gateway | {"count": 3}}},
+    )
+    assert ids.count("new-nat-address/prod/aws_nat_gateway.vpc/warning") == 1
+
+
 def test_what_only_the_state_notices_is_listed_and_is_no_risk():
     ids, text = judged(
         entry("aws_db_instance.a", "forget", DATABASE),

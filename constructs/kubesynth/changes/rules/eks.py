@@ -1,11 +1,10 @@
-"""What EKS refuses of a cluster's version and subnets, and changes to its addons."""
+"""What EKS refuses of a cluster's version, and changes to its addons."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from kubesynth.addons.spec import chart_records
-from kubesynth.aws.network.vpc_options import MOST_AUTOMATIC_ZONES
 from kubesynth.aws.nodes.options import EKS_GROUP_LABEL, GROUP_LABEL
 from kubesynth.aws.pod_role import IDENTITY_AGENT, POD_MARK, ROLE_ANNOTATION
 from kubesynth.catalog.charts import AGENT
@@ -17,15 +16,10 @@ from kubesynth.changes.risk import Risk
 from kubesynth.changes.trees import at, canonical, listed
 from kubesynth.core.trees import dig_mapping
 from kubesynth.core.versions import KubernetesVersion
-from kubesynth.terraform.references import is_fixed, references
+from kubesynth.terraform.references import is_fixed
 
 _ADDON = "aws_eks_addon"
 _ASSOCIATION = "aws_eks_pod_identity_association"
-_KEEP_THEM = (
-    "Keep each subnet's place in the list, its CIDR block and its zone, and add new subnets at "
-    "the end. If azs now names the zones that the subnets already have, in their order, "
-    "`terraform plan` shows no replacement."
-)
 
 
 def version_step(forecast: Forecast) -> Iterator[Risk]:
@@ -177,47 +171,3 @@ def _restarts(switched: list[Kept]) -> str:
     if maybe := [address for address in marked if address not in sure]:
         text += f", and those of {', '.join(maybe)} if the chart takes podAnnotations"
     return text
-
-
-def cluster_subnets(forecast: Forecast) -> Iterator[Risk]:
-    """A cluster takes other subnets only in its own VPC and zones, and holds on to those it has."""
-    for cluster in forecast.updated("aws_eks_cluster"):
-        argument = "vpc_config.subnet_ids"
-        old, new = (set(map(str, listed(ids))) for ids in forecast.values(cluster, argument))
-        if lost := list(filter(forecast.destroys, _subnets(at(cluster.old, argument)))):
-            yield Risk(
-                f"the cluster and its nodes are in subnets that the apply would destroy "
-                f"({', '.join(lost)}). AWS deletes no subnet that is in use",
-                _KEEP_THEM,
-                subject=cluster.address,
-                covers=lost,
-            )
-        elif old != new:
-            yield Risk(
-                f"{cluster.address} gets {'other' if old & new else 'wholly other'} subnets, which "
-                "EKS refuses unless they are in the cluster's VPC and cover the same zones",
-                "Check both before you apply. For another VPC, add a second cluster.",
-                warning=bool(old & new),
-                subject=cluster.address,
-            )
-
-
-def nat_subnet(forecast: Forecast) -> Iterator[Risk]:
-    """The gateway goes first, and the nodes are offline until its subnet is back."""
-    for address, old, _ in forecast.kept("aws_nat_gateway"):
-        # With a gateway in each zone, they take the first subnets.
-        count = old["count"] if isinstance(old.get("count"), int) else MOST_AUTOMATIC_ZONES
-        used = _subnets(at(old, "subnet_id"))[:count]
-        if lost := list(filter(forecast.destroys, used)):
-            yield Risk(
-                f"the NAT gateway's subnet is replaced ({', '.join(lost)}), and {address} with "
-                "it. The nodes lose their way to the internet, and stay without one if the new "
-                "subnet's addresses are still taken",
-                _KEEP_THEM,
-                subject=address,
-                covers=[forecast.origin[address], *lost],
-            )
-
-
-def _subnets(value: Any) -> list[str]:
-    return [address for address in references(value) if type_of(address) == "aws_subnet"]

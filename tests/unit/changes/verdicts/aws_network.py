@@ -12,7 +12,9 @@ per_zone = AGENT.having(nat_gateway_per_zone=True)
 STEPS = [
     AGENT.change("cidr", "172.16.0.0/17", f"error replaced, {IN_USE}"),
     AGENT.change("azs", ["us-east-1b", "us-east-1a"], IN_USE, "warning fewer-instances"),
-    AGENT.change("nat_gateway_per_zone", True, QUIET, "warning fewer-instances"),
+    AGENT.change(
+        "nat_gateway_per_zone", True, "warning new-nat-address", "warning fewer-instances"
+    ),
     AGENT.change("private_subnets_cidr_blocks", PRIVATE[:4], "error cluster-subnets", MORE_SUBNETS),
     AGENT.change("public_subnets_cidr_blocks", PUBLIC[:4], "warning destroyed", QUIET),
     AGENT.change("public_subnets_cidr_blocks", SWAPPED, "error nat-subnet, warning replaced"),
